@@ -1,0 +1,3 @@
+from plangan_core.cli import main
+
+raise SystemExit(main())

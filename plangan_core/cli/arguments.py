@@ -1,0 +1,38 @@
+"""Arguments that several subcommands take."""
+
+import argparse
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+
+def whole_number(low: int, high: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not text.isdecimal() or not low <= int(text) <= high:
+            raise argparse.ArgumentTypeError(f"must be a whole number from {low} to {high}, got '{text}'")
+        return int(text)
+
+    return parse
+
+
+def file_ending(*suffixes: str) -> Callable[[str], Path]:
+    def parse(text: str) -> Path:
+        if Path(text).suffix.lower() not in suffixes:
+            raise argparse.ArgumentTypeError(f"must end in {' or '.join(suffixes)}, got '{text}'")
+        return Path(text).expanduser()
+
+    return parse
+
+
+def add_simulation_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="a shipped model's name, a model file, or a run's folder")
+    parser.add_argument("--seed", type=whole_number(0, 2**31 - 1), default=0, metavar="N", help="default: 0")
+    parser.add_argument("--video", type=_video_file, metavar="FILE", help="film the first minute, as .mp4 or .gif")
+
+
+def _video_file(text: str) -> Path:
+    # MuJoCo reads this when it is first imported. EGL needs no screen.
+    if sys.platform == "linux":
+        os.environ.setdefault("MUJOCO_GL", "egl")
+    return file_ending(".mp4", ".gif")(text)

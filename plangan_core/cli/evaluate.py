@@ -1,0 +1,55 @@
+"""Measure a model on its task's stock environment."""
+
+import argparse
+import time
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from plangan_core.cli.arguments import add_simulation_arguments, whole_number
+from plangan_core.runtime.planner import Planner
+from plangan_core.tasks import get_task
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_simulation_arguments(parser)
+    parser.add_argument(
+        "--episodes",
+        type=whole_number(1, 10**6),
+        default=100,
+        metavar="N",
+        help="their seeds count up from --seed; default: 100",
+    )
+
+
+def run(args: argparse.Namespace) -> dict[str, Any]:
+    from tqdm import tqdm
+
+    from plangan_core.evaluation import evaluate
+    from plangan_core.video import filming
+
+    planner = Planner.load(args.model, seed=args.seed)
+    task = get_task(planner.task.name)
+    seeds = range(args.seed, args.seed + args.episodes)
+    plan_ms = []
+    with (
+        task.make_env() as env,
+        filming(env, task.spec, args.video) as film,
+        tqdm(total=args.episodes, unit="episode", mininterval=1) as bar,
+    ):
+
+        def before_episode() -> None:
+            planner.reset()
+            bar.update()
+
+        def timed_policy(observations: np.ndarray, goals: np.ndarray) -> np.ndarray:
+            film(goals[0])
+            start = time.perf_counter()
+            actions = planner.act(observations, goals)
+            plan_ms.append(1e3 * (time.perf_counter() - start))
+            return actions
+
+        scores = evaluate(timed_policy, [env], task.spec, seeds, before_episode)
+    p50, p99 = np.percentile(plan_ms, [50, 99]).tolist()
+    return {"episodes": args.episodes, **asdict(scores), "plan_ms_p50": p50, "plan_ms_p99": p99}

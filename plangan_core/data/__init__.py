@@ -1,0 +1,1 @@
+"""Episodes, and the batches drawn from them."""

@@ -1,0 +1,99 @@
+"""Draws training batches, with what an episode went on to achieve standing in for its goal."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+from pydantic import Field
+from torch import Tensor
+
+from plangan_core.data.episodes import Episode, pack
+from plangan_core.schema import Schema
+from plangan_core.tasks.representation import Representation
+
+
+class HindsightSettings(Schema):
+    mean_steps_ahead: float | None = Field(
+        12.0, gt=1, description="mean of the geometric distance to a hindsight goal; null draws it uniformly"
+    )
+    min_displacement_m: float = Field(0.015, ge=0, description="a nearer hindsight goal teaches nothing, and is redrawn")
+    on_arrival: bool = Field(True, description="take goals only at moments when the object moves")
+    recency: float = Field(2.0, ge=1, le=100, description="how strongly newer steps are favoured; 1 is not at all")
+
+
+class Segments(NamedTuple):
+    """Runs of successive steps, in the learner's terms."""
+
+    states: Tensor  # (..., steps + 1, state_dim)
+    controls: Tensor  # (..., steps, control_dim)
+    targets: Tensor  # (..., steps, target_dim)
+
+
+class HindsightSampler:
+    """A snapshot of the episodes so far. It draws with torch's global generator."""
+
+    _STILL_M = 0.002  # per step
+    _MAX_DRAWS = 100
+
+    def __init__(self, episodes: Sequence[Episode], view: Representation, settings: HindsightSettings) -> None:
+        self._view, self._settings = view, settings
+        arrays = {name: torch.from_numpy(array) for name, array in pack(episodes).items()}
+        rows = arrays["lengths"] + 1
+        index = torch.arange(int(rows.sum()))
+        is_last = index == (rows.cumsum(0) - 1).repeat_interleave(rows)
+
+        self._states = view.state(arrays["observations"])
+        self._achieved = view.achieved(self._states)
+        self._controls = torch.zeros(len(index), view.control_dim)
+        self._controls[~is_last] = view.control(arrays["actions"])
+        self._moving = (self._achieved - self._achieved.roll(1, 0)).norm(dim=-1) > self._STILL_M
+
+        # An unusable moment cuts its episode in two, so that no goal is reached by way of one.
+        usable = view.usable(arrays["observations"])
+        is_end = is_last | ~usable | ~usable.roll(-1)
+        self._steps_left = torch.where(is_end, index, len(index)).flip(0).cummin(0).values.flip(0) - index
+        self._starts = index[self._steps_left > 0]
+
+    def all_transitions(self) -> tuple[Tensor, Tensor]:
+        """Every state that has a successor, and that successor."""
+        return self._states[self._starts], self._states[self._starts + 1]
+
+    def transitions(self, *shape: int) -> Segments:
+        """Single steps, drawn uniformly. Their targets are only the next achieved goal."""
+        starts = self._starts[torch.randint(len(self._starts), (math.prod(shape),))]
+        return self._gather(starts, starts[:, None] + 1, shape)
+
+    def segments(self, *shape: int, steps: int) -> Segments | None:
+        """Runs of `steps` steps, each toward a goal achieved later. None if the data holds too few."""
+        rows, found = math.prod(shape), torch.empty(0, 2, dtype=torch.long)
+        for _ in range(self._MAX_DRAWS):
+            found = torch.cat([found, self._draw_pairs(rows, steps)])
+            if len(found) >= rows:
+                starts, goals = found[:rows].unbind(1)
+                # A goal that a segment passes moves along with it.
+                goals = torch.maximum(goals[:, None], starts[:, None] + 1 + torch.arange(steps))
+                return self._gather(starts, goals, shape)
+        return None
+
+    def _draw_pairs(self, attempts: int, steps: int) -> Tensor:
+        """(at most `attempts`, 2): the rows of a start and of its goal."""
+        settings = self._settings
+        newness = torch.rand(attempts) ** (1 / settings.recency)
+        starts = self._starts[(newness * len(self._starts)).long().clamp(max=len(self._starts) - 1)]
+        steps_left = self._steps_left[starts]
+        if settings.mean_steps_ahead is None:
+            ahead = (torch.rand(attempts) * steps_left).long() + 1
+        else:
+            ahead = torch.empty(attempts).geometric_(1 / settings.mean_steps_ahead).long()
+        goals = starts + torch.minimum(ahead, steps_left)
+        displacement = (self._achieved[goals] - self._achieved[starts]).norm(dim=-1)
+        keep = (steps_left >= steps) & (displacement >= settings.min_displacement_m)
+        if settings.on_arrival:
+            keep &= self._moving[goals]
+        return torch.stack([starts, goals], 1)[keep]
+
+    def _gather(self, starts: Tensor, goals: Tensor, shape: tuple[int, ...]) -> Segments:
+        window = starts[:, None] + torch.arange(goals.shape[1] + 1)
+        parts = self._view.augment(self._states[window], self._controls[window[:, :-1]], self._achieved[goals])
+        return Segments(*(part.unflatten(0, shape) for part in parts))

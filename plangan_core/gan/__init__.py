@@ -1,0 +1,1 @@
+"""PlanGAN (Charlesworth and Montana, NeurIPS 2020): its networks, losses and planner."""

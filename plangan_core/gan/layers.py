@@ -1,0 +1,63 @@
+"""Layers that run a whole ensemble in one batched product. Tensors are (members, rows, width)."""
+
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import normalize
+
+
+class EnsembleLinear(nn.Module):
+    def __init__(self, members: int, inputs: int, outputs: int) -> None:
+        super().__init__()
+        bound = inputs**-0.5  # as nn.Linear
+        self.weight = nn.Parameter(torch.empty(members, inputs, outputs).uniform_(-bound, bound))
+        self.bias = nn.Parameter(torch.empty(members, 1, outputs).uniform_(-bound, bound))
+
+    def forward(self, rows: Tensor) -> Tensor:
+        return torch.baddbmm(self.bias, rows, self.weight)
+
+
+class SpectralEnsembleLinear(EnsembleLinear):
+    """Divides each member's weights by their largest singular value, tracked by power iteration."""
+
+    direction: Tensor
+
+    def __init__(self, members: int, inputs: int, outputs: int) -> None:
+        super().__init__(members, inputs, outputs)
+        self.register_buffer("direction", normalize(torch.randn(members, outputs, 1), dim=1))
+
+    def forward(self, rows: Tensor) -> Tensor:
+        with torch.no_grad():
+            left = normalize(self.weight @ self.direction, dim=1)
+            self.direction = normalize(self.weight.mT @ left, dim=1)
+        return torch.baddbmm(self.bias, rows, self.weight / (left.mT @ self.weight @ self.direction))
+
+
+class EnsembleBatchNorm(nn.BatchNorm1d):
+    """Keeps separate statistics for each member."""
+
+    def forward(self, rows: Tensor) -> Tensor:
+        members, _, width = rows.shape
+        side_by_side = rows.transpose(0, 1).flatten(1)
+        return super().forward(side_by_side).unflatten(1, (members, width)).transpose(0, 1)
+
+
+def ensemble_mlp(
+    members: int,
+    inputs: int,
+    hidden: int,
+    outputs: int,
+    *,
+    norm: Literal["batch", "spectral"] | None = None,
+    leak: float = 0.0,
+) -> nn.Sequential:
+    """Two hidden layers, with `norm` on both and none on the output."""
+    linear = SpectralEnsembleLinear if norm == "spectral" else EnsembleLinear
+    layers: list[nn.Module] = []
+    for width in (inputs, hidden):
+        layers.append(linear(members, width, hidden))
+        if norm == "batch":
+            layers.append(EnsembleBatchNorm(members * hidden))
+        layers.append(nn.LeakyReLU(leak) if leak else nn.ReLU())
+    return nn.Sequential(*layers, EnsembleLinear(members, hidden, outputs))

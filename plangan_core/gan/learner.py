@@ -1,0 +1,136 @@
+"""PlanGAN's losses, and one update of every network."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from statistics import fmean
+from typing import Literal
+
+import torch
+from pydantic import Field
+from torch import Tensor, nn
+from torch.nn import functional
+from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
+
+from plangan_core.data.hindsight import HindsightSampler, Segments
+from plangan_core.gan.networks import Discriminators, Generators, NetworkSettings, OneStepModels
+from plangan_core.schema import Schema
+from plangan_core.tasks.representation import Representation
+
+
+class LearnerSettings(Schema):
+    tau: int = Field(1, ge=1, le=50, description="steps that a generator runs on its own output in training")
+    gan_loss: Literal["non_saturating", "wasserstein"] = Field("non_saturating", description="the adversarial loss")
+    regression_loss: Literal["huber", "squared"] = Field("huber", description="for one-step models and regulariser")
+    regulariser: float = Field(5.0, ge=0, description="weight of agreement with the one-step models (lambda)")
+    instance_noise: float = Field(0.1, ge=0, description="noise on the discriminators' input")
+    gan_batch: int = Field(128, ge=2, le=16384, description="segments per GAN and update")
+    model_batch: int = Field(256, ge=1, le=16384, description="transitions per one-step model and update")
+    generator_lr: float = Field(5e-4, gt=0, le=1, description="Adam's rate for the generators")
+    discriminator_lr: float = Field(1e-3, gt=0, le=1, description="Adam's rate for the discriminators")
+    model_lr: float = Field(2e-3, gt=0, le=1, description="Adam's rate for the one-step models")
+    gan_beta2: float = Field(0.99, ge=0, lt=1, description="Adam's second beta for the GANs; the first is 0.5")
+    l2: float = Field(0.0, ge=0, description="weight of the squared parameters in every loss")
+    averaging: float = Field(0.99, ge=0, lt=1, description="decay of the weights' moving average that plans; 0 is none")
+
+
+class Learner(nn.Module):
+    """Owns the networks and their optimisers."""
+
+    def __init__(self, view: Representation, networks: NetworkSettings, settings: LearnerSettings) -> None:
+        super().__init__()
+        self.view, self._settings, self._members = view, settings, networks.members
+        self.generators = Generators(view, networks)
+        self.discriminators = Discriminators(view, networks)
+        self.models = OneStepModels(view, networks)
+        average = get_ema_multi_avg_fn(settings.averaging)
+        self.averaged_generators = AveragedModel(self.generators, multi_avg_fn=average).eval()
+        self.averaged_models = AveragedModel(self.models, multi_avg_fn=average).eval()
+        gan_betas = (0.5, settings.gan_beta2)
+        self.optimisers = {
+            "generators": self._adam(self.generators.parameters(), settings.generator_lr, gan_betas),
+            "discriminators": self._adam(self.discriminators.parameters(), settings.discriminator_lr, gan_betas),
+            "models": self._adam(self.models.parameters(), settings.model_lr, (0.9, 0.999)),
+        }
+
+    def update(self, sampler: HindsightSampler, count: int) -> dict[str, float]:
+        """Make `count` steps of each optimiser, and return the mean losses.
+
+        Every member gets batches of its own. They are drawn all at once, which is far cheaper.
+        """
+        settings, batches = self._settings, (count, self._members)
+        history = defaultdict(list)
+
+        features, _, controls, changes = self._real_steps(sampler.transitions(*batches, settings.model_batch))
+        for batch in range(count):
+            loss = self._regression(self.models(features[batch], controls[batch]), changes[batch])
+            self._descend("models", loss)
+            self.averaged_models.update_parameters(self.models)
+            history["model_loss"].append(loss.item())
+
+        segments = sampler.segments(*batches, settings.gan_batch, steps=settings.tau)
+        if segments is not None:  # None until the object has been moved
+            real_steps = torch.cat(self._real_steps(segments), -1)
+            for real, states, targets in zip(real_steps, segments.states, segments.targets, strict=True):
+                for name, loss in self._update_gans(real, states[:, :, 0], targets).items():
+                    history[name].append(loss.item())
+                self.averaged_generators.update_parameters(self.generators)
+        return {name: fmean(losses) for name, losses in history.items()}
+
+    def _update_gans(self, real: Tensor, start: Tensor, targets: Tensor) -> dict[str, Tensor]:
+        features, _, controls, changes = generated = self._generated_steps(start, targets)
+        fake = torch.cat(generated, -1)
+
+        real_scores, fake_scores = self._scores(torch.cat([real, fake.detach()], 1)).chunk(2, 1)
+        discriminator_loss = self._penalty(real_scores) + self._penalty(-fake_scores)
+        self._descend("discriminators", discriminator_loss)
+
+        generator_loss = self._penalty(self._scores(fake))
+        regulariser = self._regression(self.models(features, controls), changes)
+        self._descend("generators", generator_loss + self._settings.regulariser * regulariser)
+        return {"discriminator_loss": discriminator_loss, "generator_loss": generator_loss, "regulariser": regulariser}
+
+    def _real_steps(self, segments: Segments) -> list[Tensor]:
+        """Features, target features, controls and changes, each (..., rows * steps, width)."""
+        states = segments.states[..., :-1, :]
+        parts = (
+            self.view.features(states),
+            self.view.target_features(states, segments.targets),
+            segments.controls,
+            segments.states.diff(dim=-2) / self.view.change_scale,
+        )
+        return [part.flatten(-3, -2) for part in parts]
+
+    def _generated_steps(self, state: Tensor, targets: Tensor) -> list[Tensor]:
+        """The same four, with each generator feeding on its own output from `state` onward."""
+        steps = []
+        for target in targets.unbind(2):
+            features, target_features = self.view.features(state), self.view.target_features(state, target)
+            noise = torch.randn(*state.shape[:2], self.generators.noise_dim)
+            control, change = self.generators(features, target_features, noise)
+            steps.append((features, target_features, control, change))
+            state = state + change * self.view.change_scale
+        return [torch.cat(part, 1) for part in zip(*steps, strict=True)]
+
+    def _scores(self, steps: Tensor) -> Tensor:
+        return self.discriminators(steps + self._settings.instance_noise * torch.randn_like(steps))
+
+    def _penalty(self, scores: Tensor) -> Tensor:
+        """The loss of wanting these scores to be high."""
+        return (-scores if self._settings.gan_loss == "wasserstein" else functional.softplus(-scores)).mean()
+
+    def _regression(self, predicted: Tensor, actual: Tensor) -> Tensor:
+        if self._settings.regression_loss == "squared":
+            return functional.mse_loss(predicted, actual)
+        # Nearly L1, so that a rare impact does not smear motion over the steps without contact.
+        return functional.smooth_l1_loss(predicted, actual, beta=0.1)
+
+    def _adam(self, parameters: Iterable[Tensor], rate: float, betas: tuple[float, float]) -> torch.optim.Adam:
+        # Adam's weight decay is the gradient of the L2 term. Losses are means over members, so it is too.
+        decay = 2 * self._settings.l2 / self._members
+        return torch.optim.Adam(parameters, rate, betas, weight_decay=decay, fused=True)
+
+    def _descend(self, name: str, loss: Tensor) -> None:
+        optimiser = self.optimisers[name]
+        optimiser.zero_grad()
+        loss.backward(inputs=optimiser.param_groups[0]["params"])
+        optimiser.step()

@@ -1,0 +1,67 @@
+"""PlanGAN's three ensembles. Tensors are (members, rows, width); a change is in units of `change_scale`."""
+
+import torch
+from pydantic import Field
+from torch import Tensor, nn
+
+from plangan_core.gan.layers import ensemble_mlp
+from plangan_core.schema import Schema
+from plangan_core.tasks.representation import Representation
+
+
+class NetworkSettings(Schema):
+    members: int = Field(3, ge=1, le=32, description="GANs in the ensemble, and one-step models")
+    hidden: int = Field(128, ge=4, le=2048, description="width of the two hidden layers")
+    noise_dim: int = Field(4, ge=1, le=512, description="random inputs of a generator")
+    batch_norm: bool = Field(False, description="batch normalisation in the generators")
+    spectral_norm: bool = Field(False, description="spectral normalisation in the discriminators")
+
+
+class Generators(nn.Module):
+    """Propose a control, and the change that follows it, on the way to a target."""
+
+    def __init__(self, view: Representation, settings: NetworkSettings) -> None:
+        super().__init__()
+        self.members, self.noise_dim = settings.members, settings.noise_dim
+        self._output_widths = [view.control_dim, view.state_dim]
+        self.net = ensemble_mlp(
+            settings.members,
+            view.feature_dim + view.target_feature_dim + settings.noise_dim,
+            settings.hidden,
+            sum(self._output_widths),
+            norm="batch" if settings.batch_norm else None,
+        )
+
+    def forward(self, features: Tensor, target_features: Tensor, noise: Tensor) -> tuple[Tensor, Tensor]:
+        control, change = self.net(torch.cat([features, target_features, noise], -1)).split(self._output_widths, -1)
+        return torch.tanh(control), change
+
+
+class Discriminators(nn.Module):
+    """Score a step toward a target: high if it looks real."""
+
+    def __init__(self, view: Representation, settings: NetworkSettings) -> None:
+        super().__init__()
+        self.net = ensemble_mlp(
+            settings.members,
+            view.feature_dim + view.target_feature_dim + view.control_dim + view.state_dim,
+            settings.hidden,
+            1,
+            norm="spectral" if settings.spectral_norm else None,
+            leak=0.01,
+        )
+
+    def forward(self, steps: Tensor) -> Tensor:
+        """`steps` joins features, target features, control and change."""
+        return self.net(steps)
+
+
+class OneStepModels(nn.Module):
+    """Predict the change that a control causes."""
+
+    def __init__(self, view: Representation, settings: NetworkSettings) -> None:
+        super().__init__()
+        self.net = ensemble_mlp(settings.members, view.feature_dim + view.control_dim, settings.hidden, view.state_dim)
+
+    def forward(self, features: Tensor, control: Tensor) -> Tensor:
+        return self.net(torch.cat([features, control], -1))

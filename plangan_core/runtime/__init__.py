@@ -1,0 +1,1 @@
+"""Loads a model file and drives it to goals, with numpy and ONNX Runtime alone."""

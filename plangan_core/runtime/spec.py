@@ -1,0 +1,71 @@
+"""The facts about a task that travel inside a model file."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Box:
+    """An axis-aligned region, in metres in the world frame. An axis whose ends are equal is flat."""
+
+    low: tuple[float, ...]
+    high: tuple[float, ...]
+
+    def contains(self, point: np.ndarray, margin: float | np.ndarray = 0.0) -> bool:
+        return bool(np.all((point >= np.subtract(self.low, margin)) & (point <= np.add(self.high, margin))))
+
+    def sample(self, rng: np.random.Generator) -> np.ndarray:
+        return rng.uniform(self.low, self.high)
+
+    def __str__(self) -> str:
+        return ", ".join(
+            f"{axis} {low:g}" if low == high else f"{axis} {low:g} to {high:g}"
+            for axis, low, high in zip("xyz", self.low, self.high, strict=False)
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Arm:
+    """A gripper that the first three action values move, relative to where it is."""
+
+    position_index: int  # of the gripper's x, y, z in the observation
+    metres_per_action: float
+
+    def position(self, observation: np.ndarray) -> np.ndarray:
+        return observation[..., self.position_index : self.position_index + 3]
+
+    def toward(self, target: np.ndarray, observation: np.ndarray, last_action: np.ndarray) -> np.ndarray:
+        """The action that moves the gripper straight to `target`, and leaves the fingers as commanded.
+
+        With a fixed target this is a hold. A zero action is not: under it the arm sinks.
+        """
+        move = (target - self.position(observation)) / self.metres_per_action
+        return np.concatenate([move / max(1.0, np.abs(move).max()), last_action[3:]])
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskSpec:
+    name: str
+    observation_dim: int
+    action_dim: int
+    achieved_index: int  # of the achieved goal's first value in the observation
+    tolerance_m: float
+    workspace: Box  # where a goal may lie
+    control_period_s: float
+    episode_steps: int
+    arm: Arm
+
+    @property
+    def goal_dim(self) -> int:
+        return len(self.workspace.low)
+
+    def achieved(self, observation: np.ndarray) -> np.ndarray:
+        return observation[..., self.achieved_index : self.achieved_index + self.goal_dim]
+
+    @classmethod
+    def from_dict(cls, values: dict[str, Any]) -> "TaskSpec":
+        """The inverse of `dataclasses.asdict`."""
+        workspace = Box(tuple(values["workspace"]["low"]), tuple(values["workspace"]["high"]))
+        return cls(**{**values, "workspace": workspace, "arm": Arm(**values["arm"])})

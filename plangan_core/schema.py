@@ -1,0 +1,71 @@
+"""Reads hand-written YAML into checked, frozen values."""
+
+import difflib
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from ruamel.yaml import YAML, YAMLError
+
+from plangan_core.errors import InputError
+
+MAX_FILE_BYTES = 100_000
+
+
+class Schema(BaseModel):
+    """A frozen record that refuses unknown keys and numbers that are not finite."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _suggest_known_keys(cls, values: Any) -> Any:
+        known = list(cls.model_fields)
+        for key in values if isinstance(values, dict) else ():
+            if key not in known:
+                close = difflib.get_close_matches(str(key).lower(), known, n=1)
+                hint = f"did you mean '{close[0]}'?" if close else f"the keys are {', '.join(known)}"
+                raise ValueError(f"unknown key '{key}': {hint}")
+        return values
+
+
+SchemaT = TypeVar("SchemaT", bound=Schema)
+
+
+def validate(schema: type[SchemaT], values: Any, source: str) -> SchemaT:
+    """Build `schema` from `values`, or raise one line that names `source` and the first bad key."""
+    try:
+        return schema.model_validate(values)
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = ".".join(map(str, first["loc"]))
+        cause = first["msg"].removeprefix("Value error, ")
+        if isinstance(first["input"], str | int | float):
+            cause += f", got {first['input']!r}"
+        raise InputError(": ".join(filter(None, (source, key, cause)))) from error
+
+
+def parse_yaml(text: str | bytes, source: str) -> Any:
+    """Parse YAML 1.2, in which `1e-3` is a number and a repeated key is an error."""
+    try:
+        return YAML(typ="safe", pure=True).load(text)
+    except (YAMLError, RecursionError) as error:
+        mark = getattr(error, "problem_mark", None)
+        line = f", line {mark.line + 1}" if mark else ""
+        cause = getattr(error, "problem", None) or " ".join(str(error).split())
+        raise InputError(f"{source}{line}: not valid YAML: {cause}") from error
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    """Read a file of keys and values. An empty file has none."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    if len(content) > MAX_FILE_BYTES:
+        raise InputError(f"{path} is larger than the limit of {MAX_FILE_BYTES:,} bytes")
+    values = parse_yaml(content, str(path))
+    if not isinstance(values, dict | None):
+        raise InputError(f"{path} must hold lines of `key: value`, but holds a {type(values).__name__}")
+    return values or {}

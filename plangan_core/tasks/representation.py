@@ -1,0 +1,98 @@
+"""How the networks see a task. Everything here but `augment` and `usable` ends up inside the model file."""
+
+from abc import ABC, abstractmethod
+
+import torch
+from torch import Tensor, nn
+
+from plangan_core.runtime.spec import TaskSpec
+
+
+class Representation(nn.Module, ABC):
+    """Maps between an environment's values and the learner's. Methods act on the last dimension.
+
+    The learner works on a *state* (from the observation), a *control* (from the action, in [-1, 1])
+    and a *target* (from the goal, in metres). By default each is its source unchanged.
+    """
+
+    state_dim: int
+    control_dim: int
+    feature_dim: int
+    target_feature_dim: int
+    change_scale: Tensor  # (state_dim,), the size of a typical one-step change
+
+    def __init__(self, spec: TaskSpec) -> None:
+        super().__init__()
+        self.spec = spec
+
+    @abstractmethod
+    def features(self, state: Tensor) -> Tensor:
+        """The networks' view of a state, of about unit scale."""
+
+    @abstractmethod
+    def target_features(self, state: Tensor, target: Tensor) -> Tensor:
+        """The networks' view of a target, of about unit scale."""
+
+    def fit(self, state: Tensor, next_state: Tensor) -> None:
+        """Set whatever scales depend on data, once, from the first transitions."""
+
+    def state(self, observation: Tensor) -> Tensor:
+        return observation
+
+    def control(self, action: Tensor) -> Tensor:
+        return action
+
+    def target(self, goal: Tensor) -> Tensor:
+        return goal
+
+    def achieved(self, state: Tensor) -> Tensor:
+        """The target that a state has reached."""
+        return state[..., self.spec.achieved_index : self.spec.achieved_index + self.spec.goal_dim]
+
+    def action(self, observation: Tensor, control: Tensor) -> Tensor:
+        """The action that carries out a control, within the robot's limits."""
+        return control
+
+    def goal(self, target: Tensor) -> Tensor:
+        """The inverse of `target`."""
+        return target
+
+    def advance(self, observation: Tensor, change: Tensor) -> Tensor:
+        """The observation that follows from a change of state."""
+        return observation + change
+
+    def usable(self, observation: Tensor) -> Tensor:
+        """Whether the learner should learn from, and imitate, a moment with this observation."""
+        return torch.ones(observation.shape[:-1], dtype=torch.bool)
+
+    def augment(self, states: Tensor, controls: Tensor, targets: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Apply a random symmetry of the task to each row. Each tensor is (rows, steps, width)."""
+        return states, controls, targets
+
+
+class RawRepresentation(Representation):
+    """No knowledge of the task: the observation and the goal as they come, standardised."""
+
+    state_mean: Tensor
+    state_scale: Tensor
+
+    def __init__(self, spec: TaskSpec) -> None:
+        super().__init__(spec)
+        self.state_dim = self.feature_dim = spec.observation_dim
+        self.control_dim = spec.action_dim
+        self.target_feature_dim = spec.goal_dim
+        self.register_buffer("state_mean", torch.zeros(self.state_dim))
+        self.register_buffer("state_scale", torch.ones(self.state_dim))
+        self.register_buffer("change_scale", torch.ones(self.state_dim))
+
+    def fit(self, state: Tensor, next_state: Tensor) -> None:
+        # The floors are the paper's: without them a value that hardly varies is blown up into noise.
+        self.state_mean.copy_(state.mean(0))
+        self.state_scale.copy_((state.var(0) + 0.05**2).sqrt())
+        self.change_scale.copy_(((next_state - state).var(0) + 0.01**2).sqrt())
+
+    def features(self, state: Tensor) -> Tensor:
+        return (state - self.state_mean) / self.state_scale
+
+    def target_features(self, state: Tensor, target: Tensor) -> Tensor:
+        return (target - self.achieved(self.state_mean)) / self.achieved(self.state_scale)

@@ -1,0 +1,1 @@
+"""Collects experience, trains PlanGAN on it, and exports the result."""

@@ -1,0 +1,94 @@
+"""Gathers experience: at random to begin with, then with the planner."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import gymnasium
+import numpy as np
+import torch
+from pydantic import Field
+
+from plangan_core.data.episodes import Episode
+from plangan_core.schema import Schema
+from plangan_core.tasks.representation import Representation
+
+Policy = Callable[[np.ndarray, np.ndarray], np.ndarray]  # batches of observations and goals -> actions
+
+# Evaluation seeds are small numbers, so training never meets their episodes.
+_RESET_SEEDS = (2**40, 2**62)
+
+
+class CollectionSettings(Schema):
+    envs: int = Field(4, ge=1, le=256, description="environments planned as one batch")
+    round_steps: int = Field(100, ge=2, le=10_000, description="steps of each environment between resets")
+    random_episodes: int = Field(8, ge=1, description="random episodes that must move the object before planning starts")
+    moved_m: float = Field(0.02, ge=0, description="how far the object must end from its start to count as moved")
+    keep_unmoved: bool = Field(True, description="also learn from episodes that did not move it")
+    action_noise: float = Field(0.2, ge=0, description="standard deviation added to the planner's actions")
+    chain_goals: bool = Field(True, description="set a new goal, with no reset, when one is reached or given up")
+
+
+@dataclass
+class _Attempt:
+    """One environment's episode in progress."""
+
+    goal: np.ndarray
+    observations: list[np.ndarray]
+    actions: list[np.ndarray] = field(default_factory=list)
+
+
+class Collector:
+    def __init__(
+        self, envs: Sequence[gymnasium.Env], view: Representation, settings: CollectionSettings, rng: np.random.Generator
+    ) -> None:
+        self._envs, self._view, self._spec, self._settings, self._rng = envs, view, view.spec, settings, rng
+
+    def moved(self, episode: Episode) -> bool:
+        first, last = self._spec.achieved(episode.observations[[0, -1]])
+        return bool(np.linalg.norm(last - first) > self._settings.moved_m)
+
+    def collect(self, policy: Policy | None, max_steps: int) -> list[Episode]:
+        """Run one round from fresh resets, at random if there is no policy. Every step taken is returned."""
+        envs = self._envs[:max_steps]
+        attempts = [self._reset(env) for env in envs]
+        finished = []
+        for _ in range(min(self._settings.round_steps, max_steps // len(envs))):
+            observations = np.array([attempt.observations[-1] for attempt in attempts])
+            actions = self._explore(policy, observations, np.array([attempt.goal for attempt in attempts]))
+            for index, (env, attempt, action) in enumerate(zip(envs, attempts, actions, strict=True)):
+                attempt.observations.append(env.step(action)[0]["observation"])
+                attempt.actions.append(action)
+                if successor := self._next_attempt(env, attempt, planned=policy is not None):
+                    finished.append(attempt)
+                    attempts[index] = successor
+        return [
+            Episode(np.array(attempt.observations, np.float32), np.array(attempt.actions))
+            for attempt in finished + attempts
+            if attempt.actions
+        ]
+
+    def _explore(self, policy: Policy | None, observations: np.ndarray, goals: np.ndarray) -> np.ndarray:
+        shape = (len(observations), self._view.control_dim)
+        if policy is None:
+            controls = self._rng.uniform(-1, 1, shape)
+        else:
+            controls = self._view.control(torch.from_numpy(policy(observations, goals))).numpy()
+            controls = np.clip(controls + self._rng.normal(0, self._settings.action_noise, shape), -1, 1)
+        return self._view.action(torch.tensor(observations).float(), torch.tensor(controls).float()).numpy()
+
+    def _next_attempt(self, env: gymnasium.Env, attempt: _Attempt, planned: bool) -> _Attempt | None:
+        """What follows this attempt, or None while it goes on."""
+        spec, observation = self._spec, attempt.observations[-1]
+        achieved = spec.achieved(observation)
+        timed_out = len(attempt.actions) >= spec.episode_steps
+        if not (planned and self._settings.chain_goals):
+            return self._reset(env) if timed_out else None
+        if not spec.workspace.contains(achieved, margin=spec.tolerance_m):
+            return self._reset(env)
+        if timed_out or np.linalg.norm(achieved - attempt.goal) < 0.7 * spec.tolerance_m:
+            return _Attempt(spec.workspace.sample(self._rng), [observation])
+        return None
+
+    def _reset(self, env: gymnasium.Env) -> _Attempt:
+        start, _ = env.reset(seed=int(self._rng.integers(*_RESET_SEEDS)))
+        return _Attempt(start["desired_goal"], [start["observation"]])

@@ -1,0 +1,106 @@
+"""Every setting of a run: a preset, changed by a YAML file, changed by the command line."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from plangan_core.data.hindsight import HindsightSettings
+from plangan_core.errors import InputError
+from plangan_core.gan.learner import LearnerSettings
+from plangan_core.gan.networks import NetworkSettings
+from plangan_core.gan.planning import PlanningSettings
+from plangan_core.schema import Schema, parse_yaml, read_yaml, validate
+from plangan_core.training.collection import CollectionSettings
+
+
+class Settings(Schema):
+    """The defaults are the `compact` preset."""
+
+    seed: int = Field(0, ge=0, lt=2**32, description="of the weights, the batches and the episodes")
+    env_steps: int = Field(20_000, ge=1, le=10**8, description="environment steps to learn from, discarded ones too")
+    task_knowledge: bool = Field(True, description="use the task's features, symmetries and limits")
+    initial_updates: int = Field(1000, ge=0, description="updates on the random episodes")
+    updates_per_step: float = Field(1.0, ge=0, le=1000, description="updates for each step kept after those")
+    evaluate_every: int = Field(2000, ge=1, description="environment steps between measurements of success")
+    evaluation_episodes: int = Field(40, ge=1, le=10_000, description="episodes in each; nothing is learned from them")
+    threads: int = Field(1, ge=1, le=1024, description="torch's threads")
+    collection: CollectionSettings = CollectionSettings()
+    hindsight: HindsightSettings = HindsightSettings()
+    networks: NetworkSettings = NetworkSettings()
+    learner: LearnerSettings = LearnerSettings()
+    planning: PlanningSettings = PlanningSettings()
+
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "compact": {},
+    # The appendix's values for Fetch Push.
+    "paper": {
+        "env_steps": 300_000,
+        "task_knowledge": False,
+        "initial_updates": 100_000,
+        "updates_per_step": 5,
+        "evaluate_every": 25_000,
+        "evaluation_episodes": 200,
+        "collection": {
+            "envs": 1,
+            "round_steps": 50,
+            "random_episodes": 250,
+            "moved_m": 0.05,
+            "keep_unmoved": False,
+            "chain_goals": False,
+        },
+        "hindsight": {"mean_steps_ahead": None, "min_displacement_m": 0.01, "on_arrival": False, "recency": 1},
+        "networks": {"hidden": 512, "noise_dim": 64, "batch_norm": True, "spectral_norm": True},
+        "learner": {
+            "tau": 5,
+            "gan_loss": "wasserstein",
+            "regression_loss": "squared",
+            "regulariser": 30,
+            "instance_noise": 0,
+            "generator_lr": 1e-4,
+            "discriminator_lr": 1e-4,
+            "model_lr": 1e-3,
+            "gan_beta2": 0.999,
+            "l2": 1e-4,
+            "averaging": 0,
+        },
+        "planning": {
+            "proposals": 25,
+            "copies": 100,
+            "horizon": 50,
+            "dynamics_by_generators": True,
+            "rotate_members": True,
+            "sharpness": None,
+            "distance_cost": 0,
+            "outside_cost": 0,
+            "stop_within": None,
+        },
+    },
+}
+
+
+def resolve_settings(base: Mapping[str, Any], file: Path | None = None, assignments: Sequence[str] = ()) -> Settings:
+    """Change `base` by a YAML file, then by assignments such as `planning.horizon=12`."""
+    settings = validate(Settings, base, "settings")
+    changes = [(str(file), read_yaml(file))] if file else []
+    for source, change in changes + [(text, _parse_assignment(text)) for text in assignments]:
+        settings = validate(Settings, _merged(settings.model_dump(), change), source)
+    return settings
+
+
+def _parse_assignment(text: str) -> dict[str, Any]:
+    path, equals, value = text.partition("=")
+    if not equals or not value.strip():
+        raise InputError(f"'{text}' must have the form KEY=VALUE, such as planning.horizon=12")
+    change = parse_yaml(value, text)
+    for key in reversed(path.strip().split(".")):
+        change = {key: change}
+    return dict(change)
+
+
+def _merged(base: Any, change: Any) -> Any:
+    if not isinstance(base, dict) or not isinstance(change, dict):
+        return change
+    return base | {key: _merged(base.get(key), value) for key, value in change.items()}

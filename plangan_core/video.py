@@ -1,0 +1,50 @@
+"""Films a Fetch simulation, without disturbing it."""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+import imageio.v2 as imageio
+import numpy as np
+
+from plangan_core.atomic import replacing
+from plangan_core.errors import MissingDependencyError
+from plangan_core.runtime.spec import TaskSpec
+
+_MAX_SECONDS = 60  # a GIF is built in memory
+
+
+@contextmanager
+def filming(env: gymnasium.Env, spec: TaskSpec, path: Path | None) -> Iterator[Callable[[np.ndarray], None]]:
+    """Yield a function that adds a frame, with a given goal marked. With no path it does nothing."""
+    if path is None:
+        yield lambda goal: None
+        return
+
+    frames = iter(range(round(_MAX_SECONDS / spec.control_period_s)))
+    gif = path.suffix.lower() == ".gif"
+    timing = {"duration": 1e3 * spec.control_period_s, "loop": 0} if gif else {"fps": 1 / spec.control_period_s}
+    with (
+        closing(_open_camera(env)) as camera,
+        replacing(path) as scratch,
+        imageio.get_writer(scratch, **timing) as writer,
+    ):
+
+        def add_frame(goal: np.ndarray) -> None:
+            if next(frames, None) is not None:
+                writer.append_data(camera.capture(goal, spec.tolerance_m))
+
+        yield add_frame
+
+
+def _open_camera(env: gymnasium.Env) -> Any:
+    from plangan_core.tasks.fetch.view import Camera
+
+    try:
+        return Camera(env)
+    except Exception as error:  # each OpenGL back end fails in a way of its own
+        raise MissingDependencyError(
+            f"MuJoCo cannot render here ({error}). On Debian or Ubuntu: apt install libegl1 libgl1-mesa-dri"
+        ) from error
