@@ -2,14 +2,16 @@
 
 import difflib
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Strict, ValidationError, model_validator
 from ruamel.yaml import YAML, YAMLError
 
 from plangan_core.errors import InputError
 
 MAX_FILE_BYTES = 100_000
+
+Number = Annotated[float, Strict()]  # `2` will do, `true` will not
 
 
 class Schema(BaseModel):

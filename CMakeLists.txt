@@ -1,0 +1,48 @@
+cmake_minimum_required(VERSION 3.16)
+project(plangan_ros)
+
+find_package(ament_cmake REQUIRED)
+find_package(ament_cmake_python REQUIRED)
+find_package(rosidl_default_generators REQUIRED)
+find_package(geometry_msgs REQUIRED)
+find_package(std_msgs REQUIRED)
+
+rosidl_generate_interfaces(${PROJECT_NAME}
+  action/ReachGoal.action
+  msg/Command.msg
+  msg/Observation.msg
+  srv/Reset.srv
+  DEPENDENCIES geometry_msgs std_msgs
+)
+
+ament_python_install_package(plangan_core)
+# rosidl already installs a Python package named plangan_ros, so the nodes are added to that one.
+install(DIRECTORY plangan_ros/ DESTINATION ${PYTHON_INSTALL_DIR}/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY launch DESTINATION share/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)
+
+# Each executable is a small script that finds the right Python, so that nothing has to be activated.
+function(add_python_script name ARGUMENTS)
+  configure_file(scripts/python.sh.in scripts/${name} @ONLY)
+endfunction()
+
+foreach(node planner_server sim_bridge)
+  add_python_script(${node} "-m plangan_ros.main ${node}")
+  install(PROGRAMS ${CMAKE_CURRENT_BINARY_DIR}/scripts/${node} DESTINATION lib/${PROJECT_NAME})
+endforeach()
+
+if(BUILD_TESTING)
+  find_package(ament_cmake_pytest REQUIRED)
+  add_python_script(python "")
+  foreach(suite core ros)
+    ament_add_pytest_test(${suite} tests/${suite}
+      PYTHON_EXECUTABLE ${CMAKE_CURRENT_BINARY_DIR}/scripts/python
+      WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+      # The pytest plugins that come with ROS are written for an older pytest.
+      ENV PYTEST_DISABLE_PLUGIN_AUTOLOAD=1
+      TIMEOUT 900
+    )
+  endforeach()
+endif()
+
+ament_export_dependencies(rosidl_default_runtime)
+ament_package()

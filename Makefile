@@ -1,0 +1,33 @@
+SHELL := bash
+# What to install beside the runtime: any of sim, train and gpu. `make setup EXTRAS=` is enough on a robot.
+EXTRAS ?= sim train
+IN_ENV := source scripts/env.sh &&
+
+.PHONY: demo setup test lint lock clean
+
+demo: override EXTRAS += sim
+demo: setup
+	$(IN_ENV) python -m plangan_ros.demo
+
+setup:
+	python3 scripts/make_venv.py $(EXTRAS)
+	$(IN_ENV) colcon --log-level error build --symlink-install
+
+test: lint
+	$(IN_ENV) colcon test --event-handlers console_direct+ --return-code-on-test-failure --ctest-args -j2
+	$(IN_ENV) colcon test-result --verbose
+
+lint: override EXTRAS += sim train dev
+lint: setup
+	$(IN_ENV) ruff check . && ruff format --check . && mypy && lint-imports
+
+# Needs uv. There is one lock for each NumPy major, because a sourced ROS 2 decides which is used.
+lock:
+	for major in 1 2; do \
+	  echo "numpy==$$major.*; python_version < '3.13'" | uv pip compile pyproject.toml --constraints - --quiet --universal --python-version 3.10 \
+	    --extra cpu --extra train --extra dev --no-annotate --no-header \
+	    | grep -Ev '^(cuda-|nvidia-|triton|setuptools)' > requirements/lock-numpy$$major.txt; \
+	done
+
+clean:
+	rm -rf .venv build install log

@@ -1,0 +1,6 @@
+# The action that answers one observation. When commands cease, the robot holds its pose.
+
+std_msgs/Header header
+uint64 episode                # of the observation answered
+uint64 step
+float64[] action              # each value in [-1, 1]

@@ -1,0 +1,52 @@
+"""The robot's side of the control protocol: which command to obey, and how to hold still without one."""
+
+import uuid
+
+import numpy as np
+
+from plangan_core.runtime.spec import Arm
+
+
+class CommandGate:
+    """Numbers the steps, and lets through only a fresh command of the current episode."""
+
+    def __init__(self, action_dim: int, max_age_steps: int) -> None:
+        self._action_dim, self._max_age_steps = action_dim, max_age_steps
+        self.begin_episode()
+
+    def begin_episode(self) -> None:
+        self.episode = uuid.uuid4().int & (2**62 - 1)  # random, so that it does not repeat after a restart
+        self.step = 0
+        self._answered = -1
+        self._waiting: np.ndarray | None = None
+
+    def offer(self, episode: int, step: int, action: np.ndarray) -> bool:
+        """Keep a command for the next step, if it is fit to obey."""
+        fresh = episode == self.episode and max(self._answered + 1, self.step - self._max_age_steps) <= step <= self.step
+        if not (fresh and action.shape == (self._action_dim,) and np.isfinite(action).all()):
+            return False
+        self._answered, self._waiting = step, action.clip(-1, 1)
+        return True
+
+    def advance(self) -> np.ndarray | None:
+        """Move to the next step, and give the command that leads there. Each is given once."""
+        action, self._waiting = self._waiting, None
+        self.step += 1
+        return action
+
+
+class Holder:
+    """Stands in for absent commands: it latches the gripper's position, and keeps the fingers' last command."""
+
+    def __init__(self, arm: Arm, action_dim: int) -> None:
+        self._arm = arm
+        self._last_action = np.zeros(action_dim)
+        self._latched: np.ndarray | None = None
+
+    def action(self, command: np.ndarray | None, observation: np.ndarray) -> np.ndarray:
+        if command is not None:
+            self._last_action, self._latched = command, None
+            return command
+        if self._latched is None:
+            self._latched = self._arm.position(observation).copy()
+        return self._arm.toward(self._latched, observation, self._last_action)

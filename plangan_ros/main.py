@@ -1,0 +1,51 @@
+"""Runs one node, and owns the signals so that it can stop the arm and answer its clients before it exits."""
+
+import importlib
+import signal
+import sys
+import threading
+import time
+
+import rclpy
+from rclpy.exceptions import ParameterException
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.signals import SignalHandlerOptions
+
+from plangan_core.errors import PlanganError
+from plangan_core.extras import explain_missing_extras
+
+_FAREWELL_S = 0.2  # for the last results to reach their clients
+
+
+def main(name: str, argv: list[str]) -> int:
+    """Run the node class that `plangan_ros.<name>` is named after."""
+    stopping = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stopping.set())
+    rclpy.init(args=argv, signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        with explain_missing_extras():
+            node = getattr(importlib.import_module(f"plangan_ros.{name}"), name.title().replace("_", ""))()
+    except (PlanganError, ParameterException) as error:
+        print(f"{name}: {error}", file=sys.stderr)
+        rclpy.shutdown()
+        return 1
+
+    # One thread, so no locks: an action's callback awaits a future, and never blocks.
+    executor = SingleThreadedExecutor()
+    executor.add_node(node)
+    try:
+        while not stopping.is_set():
+            executor.spin_once(timeout_sec=0.1)
+    finally:
+        node.stop()
+        deadline = time.monotonic() + _FAREWELL_S
+        while time.monotonic() < deadline:
+            executor.spin_once(timeout_sec=0.01)
+        node.destroy_node()
+        rclpy.shutdown()
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1], sys.argv[1:]))
