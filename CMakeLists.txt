@@ -9,6 +9,7 @@ find_package(std_msgs REQUIRED)
 
 rosidl_generate_interfaces(${PROJECT_NAME}
   action/ReachGoal.action
+  action/RepeatTask.action
   msg/Command.msg
   msg/Observation.msg
   srv/Reset.srv

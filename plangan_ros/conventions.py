@@ -1,16 +1,13 @@
-"""What the nodes agree on: quality of service, parameters, and the mapping between messages and the core."""
+"""What the nodes agree on: the frame, quality of service, clocks and parameters."""
 
 from typing import Any
 
-import numpy as np
-from geometry_msgs.msg import Point
 from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from plangan_core.errors import InputError
-from plangan_core.runtime.goal import Outcome
 
 WORLD_FRAME = "world"
 
@@ -38,34 +35,3 @@ def declare(node: Node, name: str, default: Any, description: str, limits: tuple
     if limits and not limits[0] <= value <= limits[1]:
         raise InputError(f"parameter '{name}' must be from {limits[0]} to {limits[1]}, got {value}")
     return value
-
-
-def to_point(position: np.ndarray | None) -> Point:
-    x, y, z = [np.nan] * 3 if position is None else map(float, position)
-    return Point(x=x, y=y, z=z)
-
-
-def from_point(point: Point) -> np.ndarray:
-    return np.array([point.x, point.y, point.z])
-
-
-def error_code(outcome: Outcome, result_type: Any) -> int:
-    return int(getattr(result_type, "NONE" if outcome is Outcome.REACHED else outcome.name))
-
-
-def outcome_of(result: Any) -> Outcome:
-    """The inverse of `error_code`."""
-    known = (outcome for outcome in Outcome if outcome is Outcome.REACHED or hasattr(result, outcome.name))
-    return next(outcome for outcome in known if error_code(outcome, result) == result.error_code)
-
-
-def conclude(handle: Any, outcome: Outcome, message: str, result: Any) -> Any:
-    """Give an action's goal the final state that goes with its outcome, and fill in the result's error."""
-    if outcome is Outcome.REACHED:
-        handle.succeed()
-    elif outcome is Outcome.CANCELED:
-        handle.canceled()
-    else:
-        handle.abort()
-    result.error_code, result.error_msg = error_code(outcome, result), message
-    return result

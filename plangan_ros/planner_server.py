@@ -16,19 +16,11 @@ from unique_identifier_msgs.msg import UUID
 
 from plangan_core.errors import InputError
 from plangan_core.runtime.drive import Drive
-from plangan_core.runtime.goal import Goal, Outcome, Result
+from plangan_core.runtime.goal import Outcome, Result
 from plangan_core.runtime.planner import Planner
 from plangan_ros.action import ReachGoal
-from plangan_ros.conventions import (
-    LATCHED,
-    NEWEST_ONLY,
-    WORLD_FRAME,
-    conclude,
-    declare,
-    from_point,
-    steady_clock,
-    to_point,
-)
+from plangan_ros.conventions import LATCHED, NEWEST_ONLY, WORLD_FRAME, declare, steady_clock
+from plangan_ros.messages import conclude, goal_from_message, result_to_message, to_point
 from plangan_ros.msg import Command, Observation
 
 _WATCH_PERIOD_S = 0.02
@@ -83,22 +75,15 @@ class PlannerServer(Node):
         try:
             result = await self._begin(handle)
         except InputError as error:
-            result = Result(Outcome.INVALID_GOAL, str(error), np.full(3, np.nan), math.nan, 0)
+            result = Result.unstarted(Outcome.INVALID_GOAL, str(error))
         self.get_logger().info(f"{result.outcome.name} after {result.steps} steps {result.message}".strip())
-        message = ReachGoal.Result(
-            position=to_point(result.position),
-            distance=result.distance_m,
-            steps=result.steps,
-            obstacle=to_point(result.obstacle),
-        )
-        return conclude(handle, result.outcome, result.message, message)
+        return conclude(handle, result.outcome, result.message, result_to_message(result))
 
     def _begin(self, handle: Any) -> Future:
         request = handle.request
         if not 0 <= request.lease < math.inf:
             raise InputError(f"lease must be finite and not negative, got {request.lease}")
-        goal = Goal(from_point(request.target), request.tolerance, request.max_steps, request.pass_through, request.approach)
-        drive = Drive(self._planner, goal)
+        drive = Drive(self._planner, goal_from_message(request))
 
         self._interrupt(Outcome.PREEMPTED, "a newer goal took over")
         active = _ActiveGoal(handle, drive, Future(executor=self.executor), time.monotonic() + self._start_timeout_s)

@@ -17,7 +17,8 @@ from plangan_core.runtime.protocol import CommandGate
 from plangan_core.tasks.fetch.simulator import Simulator
 from plangan_core.tasks.fetch.view import Window
 from plangan_core.tasks.fetch.world import load_world
-from plangan_ros.conventions import LATCHED, NEWEST_ONLY, WORLD_FRAME, declare, from_point, steady_clock, to_point
+from plangan_ros.conventions import LATCHED, NEWEST_ONLY, WORLD_FRAME, declare, steady_clock
+from plangan_ros.messages import from_point, to_point
 from plangan_ros.msg import Command, Observation
 from plangan_ros.srv import Reset
 

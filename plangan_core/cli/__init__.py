@@ -5,11 +5,11 @@ import json
 import sys
 from collections.abc import Sequence
 
-from plangan_core.cli import evaluate, train
+from plangan_core.cli import evaluate, repeat, train
 from plangan_core.errors import PlanganError
 from plangan_core.extras import explain_missing_extras
 
-_COMMANDS = {"train": train, "evaluate": evaluate}
+_COMMANDS = {"train": train, "evaluate": evaluate, "repeat": repeat}
 
 
 def main(argv: Sequence[str] | None = None) -> int:

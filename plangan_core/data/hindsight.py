@@ -36,21 +36,21 @@ class HindsightSampler:
     _STILL_M = 0.002  # per step
     _MAX_DRAWS = 100
 
-    def __init__(self, episodes: Sequence[Episode], view: Representation, settings: HindsightSettings) -> None:
-        self._view, self._settings = view, settings
+    def __init__(self, episodes: Sequence[Episode], representation: Representation, settings: HindsightSettings) -> None:
+        self._representation, self._settings = representation, settings
         arrays = {name: torch.from_numpy(array) for name, array in pack(episodes).items()}
         rows = arrays["lengths"] + 1
         index = torch.arange(int(rows.sum()))
         is_last = index == (rows.cumsum(0) - 1).repeat_interleave(rows)
 
-        self._states = view.state(arrays["observations"])
-        self._achieved = view.achieved(self._states)
-        self._controls = torch.zeros(len(index), view.control_dim)
-        self._controls[~is_last] = view.control(arrays["actions"])
+        self._states = representation.state(arrays["observations"])
+        self._achieved = representation.achieved(self._states)
+        self._controls = torch.zeros(len(index), representation.control_dim)
+        self._controls[~is_last] = representation.control(arrays["actions"])
         self._moving = (self._achieved - self._achieved.roll(1, 0)).norm(dim=-1) > self._STILL_M
 
         # An unusable moment cuts its episode in two, so that no goal is reached by way of one.
-        usable = view.usable(arrays["observations"])
+        usable = representation.usable(arrays["observations"])
         is_end = is_last | ~usable | ~usable.roll(-1)
         self._steps_left = torch.where(is_end, index, len(index)).flip(0).cummin(0).values.flip(0) - index
         self._starts = index[self._steps_left > 0]
@@ -95,5 +95,5 @@ class HindsightSampler:
 
     def _gather(self, starts: Tensor, goals: Tensor, shape: tuple[int, ...]) -> Segments:
         window = starts[:, None] + torch.arange(goals.shape[1] + 1)
-        parts = self._view.augment(self._states[window], self._controls[window[:, :-1]], self._achieved[goals])
+        parts = self._representation.augment(self._states[window], self._controls[window[:, :-1]], self._achieved[goals])
         return Segments(*(part.unflatten(0, shape) for part in parts))

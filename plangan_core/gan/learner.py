@@ -21,13 +21,13 @@ class LearnerSettings(Schema):
     tau: int = Field(1, ge=1, le=50, description="steps that a generator runs on its own output in training")
     gan_loss: Literal["non_saturating", "wasserstein"] = Field("non_saturating", description="the adversarial loss")
     regression_loss: Literal["huber", "squared"] = Field("huber", description="for one-step models and regulariser")
-    regulariser: float = Field(5.0, ge=0, description="weight of agreement with the one-step models (lambda)")
-    instance_noise: float = Field(0.1, ge=0, description="noise on the discriminators' input")
-    gan_batch: int = Field(128, ge=2, le=16384, description="segments per GAN and update")
-    model_batch: int = Field(256, ge=1, le=16384, description="transitions per one-step model and update")
-    generator_lr: float = Field(5e-4, gt=0, le=1, description="Adam's rate for the generators")
-    discriminator_lr: float = Field(1e-3, gt=0, le=1, description="Adam's rate for the discriminators")
-    model_lr: float = Field(2e-3, gt=0, le=1, description="Adam's rate for the one-step models")
+    regulariser: float = Field(1.0, ge=0, description="weight of agreement with the one-step models (lambda)")
+    instance_noise: float = Field(0.15, ge=0, description="noise on the discriminators' input")
+    gan_batch: int = Field(64, ge=2, le=16384, description="segments per GAN and update")
+    model_batch: int = Field(128, ge=1, le=16384, description="transitions per one-step model and update")
+    generator_lr: float = Field(1e-3, gt=0, le=1, description="Adam's rate for the generators")
+    discriminator_lr: float = Field(2e-3, gt=0, le=1, description="Adam's rate for the discriminators")
+    model_lr: float = Field(4e-3, gt=0, le=1, description="Adam's rate for the one-step models")
     gan_beta2: float = Field(0.99, ge=0, lt=1, description="Adam's second beta for the GANs; the first is 0.5")
     l2: float = Field(0.0, ge=0, description="weight of the squared parameters in every loss")
     averaging: float = Field(0.99, ge=0, lt=1, description="decay of the weights' moving average that plans; 0 is none")
@@ -36,12 +36,12 @@ class LearnerSettings(Schema):
 class Learner(nn.Module):
     """Owns the networks and their optimisers."""
 
-    def __init__(self, view: Representation, networks: NetworkSettings, settings: LearnerSettings) -> None:
+    def __init__(self, representation: Representation, networks: NetworkSettings, settings: LearnerSettings) -> None:
         super().__init__()
-        self.view, self._settings, self._members = view, settings, networks.members
-        self.generators = Generators(view, networks)
-        self.discriminators = Discriminators(view, networks)
-        self.models = OneStepModels(view, networks)
+        self.representation, self._settings, self._members = representation, settings, networks.members
+        self.generators = Generators(representation, networks)
+        self.discriminators = Discriminators(representation, networks)
+        self.models = OneStepModels(representation, networks)
         average = get_ema_multi_avg_fn(settings.averaging)
         self.averaged_generators = AveragedModel(self.generators, multi_avg_fn=average).eval()
         self.averaged_models = AveragedModel(self.models, multi_avg_fn=average).eval()
@@ -91,12 +91,12 @@ class Learner(nn.Module):
 
     def _real_steps(self, segments: Segments) -> list[Tensor]:
         """Features, target features, controls and changes, each (..., rows * steps, width)."""
-        states = segments.states[..., :-1, :]
+        view = self.representation.view(segments.states[..., :-1, :])
         parts = (
-            self.view.features(states),
-            self.view.target_features(states, segments.targets),
-            segments.controls,
-            segments.states.diff(dim=-2) / self.view.change_scale,
+            view.features,
+            view.target_features(segments.targets),
+            view.to_local(segments.controls),
+            view.change_to(segments.states[..., 1:, :]),
         )
         return [part.flatten(-3, -2) for part in parts]
 
@@ -104,11 +104,11 @@ class Learner(nn.Module):
         """The same four, with each generator feeding on its own output from `state` onward."""
         steps = []
         for target in targets.unbind(2):
-            features, target_features = self.view.features(state), self.view.target_features(state, target)
-            noise = torch.randn(*state.shape[:2], self.generators.noise_dim)
-            control, change = self.generators(features, target_features, noise)
-            steps.append((features, target_features, control, change))
-            state = state + change * self.view.change_scale
+            view = self.representation.view(state)
+            inputs = view.features, view.target_features(target)
+            control, change = self.generators(*inputs, torch.randn(*state.shape[:2], self.generators.noise_dim))
+            steps.append((*inputs, control, change))
+            state = view.after(change)
         return [torch.cat(part, 1) for part in zip(*steps, strict=True)]
 
     def _scores(self, steps: Tensor) -> Tensor:

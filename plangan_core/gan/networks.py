@@ -1,4 +1,4 @@
-"""PlanGAN's three ensembles. Tensors are (members, rows, width); a change is in units of `change_scale`."""
+"""PlanGAN's three ensembles. Tensors are (members, rows, width), in the terms of a `View`."""
 
 import torch
 from pydantic import Field
@@ -11,7 +11,7 @@ from plangan_core.tasks.representation import Representation
 
 class NetworkSettings(Schema):
     members: int = Field(3, ge=1, le=32, description="GANs in the ensemble, and one-step models")
-    hidden: int = Field(128, ge=4, le=2048, description="width of the two hidden layers")
+    hidden: int = Field(64, ge=4, le=2048, description="width of the two hidden layers")
     noise_dim: int = Field(4, ge=1, le=512, description="random inputs of a generator")
     batch_norm: bool = Field(False, description="batch normalisation in the generators")
     spectral_norm: bool = Field(False, description="spectral normalisation in the discriminators")
@@ -20,13 +20,13 @@ class NetworkSettings(Schema):
 class Generators(nn.Module):
     """Propose a control, and the change that follows it, on the way to a target."""
 
-    def __init__(self, view: Representation, settings: NetworkSettings) -> None:
+    def __init__(self, representation: Representation, settings: NetworkSettings) -> None:
         super().__init__()
         self.members, self.noise_dim = settings.members, settings.noise_dim
-        self._output_widths = [view.control_dim, view.state_dim]
+        self._output_widths = [representation.control_dim, representation.state_dim]
         self.net = ensemble_mlp(
             settings.members,
-            view.feature_dim + view.target_feature_dim + settings.noise_dim,
+            representation.feature_dim + representation.target_feature_dim + settings.noise_dim,
             settings.hidden,
             sum(self._output_widths),
             norm="batch" if settings.batch_norm else None,
@@ -40,11 +40,11 @@ class Generators(nn.Module):
 class Discriminators(nn.Module):
     """Score a step toward a target: high if it looks real."""
 
-    def __init__(self, view: Representation, settings: NetworkSettings) -> None:
+    def __init__(self, representation: Representation, settings: NetworkSettings) -> None:
         super().__init__()
         self.net = ensemble_mlp(
             settings.members,
-            view.feature_dim + view.target_feature_dim + view.control_dim + view.state_dim,
+            representation.feature_dim + representation.target_feature_dim + representation.control_dim + representation.state_dim,
             settings.hidden,
             1,
             norm="spectral" if settings.spectral_norm else None,
@@ -59,9 +59,9 @@ class Discriminators(nn.Module):
 class OneStepModels(nn.Module):
     """Predict the change that a control causes."""
 
-    def __init__(self, view: Representation, settings: NetworkSettings) -> None:
+    def __init__(self, representation: Representation, settings: NetworkSettings) -> None:
         super().__init__()
-        self.net = ensemble_mlp(settings.members, view.feature_dim + view.control_dim, settings.hidden, view.state_dim)
+        self.net = ensemble_mlp(settings.members, representation.feature_dim + representation.control_dim, settings.hidden, representation.state_dim)
 
     def forward(self, features: Tensor, control: Tensor) -> Tensor:
         return self.net(torch.cat([features, control], -1))

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from plangan_core.gan.networks import Generators, OneStepModels
 from plangan_core.schema import Schema
-from plangan_core.tasks.representation import Representation
+from plangan_core.tasks.representation import Representation, View
 
 _WORST_COST = 1e4
 
@@ -16,7 +16,7 @@ _WORST_COST = 1e4
 class PlanningSettings(Schema):
     proposals: int = Field(18, ge=1, le=1024, description="first actions to compare (Q)")
     copies: int = Field(3, ge=1, le=1024, description="rollouts of each (C), rounded up to a multiple of the members")
-    horizon: int = Field(16, ge=1, le=200, description="steps in a rollout")
+    horizon: int = Field(12, ge=1, le=200, description="steps in a rollout")
     dynamics_by_generators: bool = Field(False, description="move rollouts by the generators' own predictions")
     rotate_members: bool = Field(False, description="hand each rollout to the next member at every step")
     sharpness: float | None = Field(5.0, ge=0, description="softmax weight on the scores (alpha); null takes the best")
@@ -36,15 +36,15 @@ class PlanningGraph(nn.Module):
     _workspace: Tensor
 
     def __init__(
-        self, view: Representation, generators: Generators, models: OneStepModels, settings: PlanningSettings
+        self, representation: Representation, generators: Generators, models: OneStepModels, settings: PlanningSettings
     ) -> None:
         super().__init__()
-        self.view, self.generators, self.models, self._settings = view, generators, models, settings
+        self.representation, self.generators, self.models, self._settings = representation, generators, models, settings
         self._members = generators.members
         self._copies_per_member = math.ceil(settings.copies / self._members)
         self._rows = self._copies_per_member * settings.proposals  # per member and observation
-        workspace = torch.tensor([view.spec.workspace.low, view.spec.workspace.high])
-        self.register_buffer("_workspace", view.target(workspace), persistent=False)
+        workspace = torch.tensor([representation.spec.workspace.low, representation.spec.workspace.high])
+        self.register_buffer("_workspace", representation.target(workspace), persistent=False)
 
     def noise_shape(self, batch: int) -> tuple[int, ...]:
         return (self._settings.horizon, self._members, batch * self._rows, self.generators.noise_dim)
@@ -61,49 +61,51 @@ class PlanningGraph(nn.Module):
         Returns:
             The fields of `runtime.planner.Plan`, each with a leading batch dimension.
         """
-        view, settings = self.view, self._settings
-        state, target = view.state(observation), view.target(goal)
+        representation, settings = self.representation, self._settings
+        state, target = representation.state(observation), representation.target(goal)
         radius = tolerance * (settings.stop_within or 1.0)
 
+        view = representation.view(state)
         first_noise, *later_noise = noise.unbind(0)
-        proposals = self._propose(state, target, first_noise)
+        proposals = self._propose(view, target, first_noise)
         paths = self._imagine(state, target, proposals, later_noise)
         costs = self._costs(paths, target, radius)
-        control = self._choose(proposals, costs.mean(1))
+        control = view.to_world(self._choose(proposals, costs.mean(1)))
         if settings.stop_within is not None:
-            distance = torch.linalg.vector_norm(view.achieved(state) - target, dim=-1, keepdim=True)
+            distance = torch.linalg.vector_norm(representation.achieved(state) - target, dim=-1, keepdim=True)
             control = torch.where(distance < radius, 0.0, control)
 
-        action = view.action(observation, control)
-        change = self.models(self._for_members(view.features(state)), self._for_members(view.control(action)))
+        action = representation.action(observation, control)
+        applied = view.to_local(representation.control(action))
+        next_state = view.after(self.models(self._for_members(view.features), self._for_members(applied)).mean(0))
         best = costs.flatten(1).argmin(1)[:, None, None, None].expand(-1, 1, *paths.shape[3:])
         best_path = paths.flatten(1, 2).gather(1, best).squeeze(1)
-        return action, view.advance(observation, change.mean(0) * view.change_scale), view.goal(best_path)
+        return action, representation.observation_after(observation, state, next_state), representation.goal(best_path)
 
-    def _propose(self, state: Tensor, target: Tensor, noise: Tensor) -> Tensor:
+    def _propose(self, view: View, target: Tensor, noise: Tensor) -> Tensor:
         """(batch, proposals, control_dim), shared out evenly among the generators."""
-        batch, each = len(state), math.ceil(self._settings.proposals / self._members)
-        state, target = self._for_members(state, each), self._for_members(target, each)
+        batch, each = len(target), math.ceil(self._settings.proposals / self._members)
+        features, target_features = (self._for_members(rows, each) for rows in (view.features, view.target_features(target)))
         noise = noise.unflatten(1, (batch, -1))[:, :, :each].flatten(1, 2)
-        controls, _ = self.generators(self.view.features(state), self.view.target_features(state, target), noise)
+        controls, _ = self.generators(features, target_features, noise)
         return controls.unflatten(1, (batch, each)).permute(1, 2, 0, 3).flatten(1, 2)[:, : self._settings.proposals]
 
     def _imagine(self, state: Tensor, target: Tensor, proposals: Tensor, noise: list[Tensor]) -> Tensor:
         """Where the object goes after each proposal: (batch, copies, proposals, horizon, target_dim)."""
-        view, batch = self.view, len(state)
+        representation, batch = self.representation, len(state)
         state, target = self._for_members(state, self._rows), self._for_members(target, self._rows)
         control = self._for_members(proposals.repeat(1, self._copies_per_member, 1).flatten(0, 1))
-        states = [state + self.models(view.features(state), control) * view.change_scale]
+        view = representation.view(state)
+        states = [view.after(self.models(view.features, control))]
         for step_noise in noise:
-            state = states[-1].roll(1, 0) if self._settings.rotate_members else states[-1]
-            features = view.features(state)
-            control, change = self.generators(features, view.target_features(state, target), step_noise)
+            view = representation.view(states[-1].roll(1, 0) if self._settings.rotate_members else states[-1])
+            control, change = self.generators(view.features, view.target_features(target), step_noise)
             if not self._settings.dynamics_by_generators:
-                change = self.models(features, control)
-            states.append(state + change * view.change_scale)
+                change = self.models(view.features, control)
+            states.append(view.after(change))
         if self._settings.rotate_members:
             states = [state.roll(-step, 0) for step, state in enumerate(states)]
-        paths = torch.stack([view.achieved(state) for state in states], 2)
+        paths = representation.achieved(torch.stack(states, 2))
         return paths.unflatten(1, (batch, self._copies_per_member, -1)).transpose(0, 1).flatten(1, 2)
 
     def _costs(self, paths: Tensor, target: Tensor, radius: Tensor) -> Tensor:

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from enum import Enum, auto
+from enum import Enum, IntEnum, auto
 
 import numpy as np
 
@@ -29,6 +29,16 @@ class Outcome(Enum):
     INVALID_OBSERVATION = auto()
     SHUTDOWN = auto()
     INTERNAL_ERROR = auto()
+    UNREACHABLE = auto()
+    PLANNER_UNAVAILABLE = auto()
+
+
+class Approach(IntEnum):
+    """How the gripper gets to the object. The values are those of the ROS action."""
+
+    PLANNED = 0  # the controller finds its own way
+    FROM_ABOVE = 1  # lift, and come down behind the object
+    DRAG = 2  # there is no room behind it: first drag it a little by its top
 
 
 @dataclass(frozen=True)
@@ -37,7 +47,7 @@ class Goal:
     tolerance_m: float = 0.0  # 0 is the task's own
     max_steps: int = 0  # 0 is the default
     pass_through: bool = False  # succeed on arrival, at any speed
-    approach: bool = False  # first set the gripper down behind the object, from above
+    approach: Approach = Approach.PLANNED
 
     def resolved(self, task: TaskSpec) -> "Goal":
         """This goal with its defaults filled in, or an InputError that says why the task cannot do it."""
@@ -45,6 +55,8 @@ class Goal:
             raise InputError(f"tolerance must be finite and not negative, got {self.tolerance_m}")
         if not 0 <= self.max_steps <= MAX_STEPS:
             raise InputError(f"max_steps must be from 0 to {MAX_STEPS}, got {self.max_steps}")
+        if self.approach not in list(Approach):
+            raise InputError(f"approach must be from 0 to {max(Approach):d}, got {self.approach}")
         return replace(
             self,
             target=resolve_target(self.target, task),
@@ -54,13 +66,27 @@ class Goal:
 
 
 @dataclass(frozen=True)
+class Contact:
+    point: np.ndarray  # (3,), about where the obstacle was touched
+    by_object: bool  # or else by the gripper
+
+
+@dataclass(frozen=True)
 class Result:
     outcome: Outcome
     message: str  # empty if the goal was reached
-    position: np.ndarray  # of the object at the end; NaN if it was never seen
-    distance_m: float
+    path: np.ndarray  # (observations, 3): where the object was seen
+    distance_m: float  # from there to the target at the end; NaN if it was never seen
     steps: int
-    obstacle: np.ndarray | None = None  # if BLOCKED, a point on what was hit
+    contact: Contact | None = None  # if BLOCKED
+
+    @property
+    def position(self) -> np.ndarray:
+        return self.path[-1] if len(self.path) else np.full(3, np.nan)
+
+    @classmethod
+    def unstarted(cls, outcome: Outcome, message: str) -> "Result":
+        return cls(outcome, message, np.empty((0, 3)), math.nan, 0)
 
 
 def resolve_target(target: np.ndarray, task: TaskSpec) -> np.ndarray:

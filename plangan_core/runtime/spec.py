@@ -36,13 +36,29 @@ class Arm:
     def position(self, observation: np.ndarray) -> np.ndarray:
         return observation[..., self.position_index : self.position_index + 3]
 
-    def toward(self, target: np.ndarray, observation: np.ndarray, last_action: np.ndarray) -> np.ndarray:
+    def toward(self, target: np.ndarray, observation: np.ndarray, last_action: np.ndarray, speed: float = 1.0) -> np.ndarray:
         """The action that moves the gripper straight to `target`, and leaves the fingers as commanded.
 
         With a fixed target this is a hold. A zero action is not: under it the arm sinks.
         """
         move = (target - self.position(observation)) / self.metres_per_action
-        return np.concatenate([move / max(1.0, np.abs(move).max()), last_action[3:]])
+        return np.concatenate([move / max(1.0, float(np.linalg.norm(move)) / speed), last_action[3:]])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pushing:
+    """The sizes that recovery from a blockage needs. Heights are the gripper's, in the world frame."""
+
+    object_radius_m: float  # from its centre to a face
+    finger_radius_m: float
+    push_height_m: float
+    touch_height_m: float  # the fingertips rest on the object's top
+    travel_height_m: float  # they pass over obstacles
+
+    @property
+    def standoff_m(self) -> float:
+        """How far from the object's centre the fingers can come down, however it is turned."""
+        return 1.5 * (self.object_radius_m + self.finger_radius_m)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,6 +72,7 @@ class TaskSpec:
     control_period_s: float
     episode_steps: int
     arm: Arm
+    pushing: Pushing
 
     @property
     def goal_dim(self) -> int:
@@ -68,4 +85,5 @@ class TaskSpec:
     def from_dict(cls, values: dict[str, Any]) -> "TaskSpec":
         """The inverse of `dataclasses.asdict`."""
         workspace = Box(tuple(values["workspace"]["low"]), tuple(values["workspace"]["high"]))
-        return cls(**{**values, "workspace": workspace, "arm": Arm(**values["arm"])})
+        parts = {"workspace": workspace, "arm": Arm(**values["arm"]), "pushing": Pushing(**values["pushing"])}
+        return cls(**(values | parts))

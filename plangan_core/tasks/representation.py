@@ -8,6 +8,29 @@ from torch import Tensor, nn
 from plangan_core.runtime.spec import TaskSpec
 
 
+class View(ABC):
+    """States as the networks see them, each in a frame of its own. Every value is of about unit scale."""
+
+    features: Tensor
+
+    @abstractmethod
+    def target_features(self, target: Tensor) -> Tensor: ...
+
+    @abstractmethod
+    def change_to(self, next_state: Tensor) -> Tensor:
+        """What the networks should predict for a step to `next_state`."""
+
+    @abstractmethod
+    def after(self, change: Tensor) -> Tensor:
+        """The inverse of `change_to`."""
+
+    def to_local(self, control: Tensor) -> Tensor:
+        return control
+
+    def to_world(self, control: Tensor) -> Tensor:
+        return control
+
+
 class Representation(nn.Module, ABC):
     """Maps between an environment's values and the learner's. Methods act on the last dimension.
 
@@ -19,19 +42,13 @@ class Representation(nn.Module, ABC):
     control_dim: int
     feature_dim: int
     target_feature_dim: int
-    change_scale: Tensor  # (state_dim,), the size of a typical one-step change
 
     def __init__(self, spec: TaskSpec) -> None:
         super().__init__()
         self.spec = spec
 
     @abstractmethod
-    def features(self, state: Tensor) -> Tensor:
-        """The networks' view of a state, of about unit scale."""
-
-    @abstractmethod
-    def target_features(self, state: Tensor, target: Tensor) -> Tensor:
-        """The networks' view of a target, of about unit scale."""
+    def view(self, state: Tensor) -> View: ...
 
     def fit(self, state: Tensor, next_state: Tensor) -> None:
         """Set whatever scales depend on data, once, from the first transitions."""
@@ -57,9 +74,9 @@ class Representation(nn.Module, ABC):
         """The inverse of `target`."""
         return target
 
-    def advance(self, observation: Tensor, change: Tensor) -> Tensor:
-        """The observation that follows from a change of state."""
-        return observation + change
+    def observation_after(self, observation: Tensor, state: Tensor, next_state: Tensor) -> Tensor:
+        """The observation that goes with `next_state`, given the one that went with `state`."""
+        return next_state
 
     def usable(self, observation: Tensor) -> Tensor:
         """Whether the learner should learn from, and imitate, a moment with this observation."""
@@ -75,6 +92,7 @@ class RawRepresentation(Representation):
 
     state_mean: Tensor
     state_scale: Tensor
+    change_scale: Tensor
 
     def __init__(self, spec: TaskSpec) -> None:
         super().__init__(spec)
@@ -91,8 +109,21 @@ class RawRepresentation(Representation):
         self.state_scale.copy_((state.var(0) + 0.05**2).sqrt())
         self.change_scale.copy_(((next_state - state).var(0) + 0.01**2).sqrt())
 
-    def features(self, state: Tensor) -> Tensor:
-        return (state - self.state_mean) / self.state_scale
+    def view(self, state: Tensor) -> View:
+        return _RawView(self, state)
 
-    def target_features(self, state: Tensor, target: Tensor) -> Tensor:
-        return (target - self.achieved(self.state_mean)) / self.achieved(self.state_scale)
+
+class _RawView(View):
+    def __init__(self, scales: RawRepresentation, state: Tensor) -> None:
+        self._scales, self._state = scales, state
+        self.features = (state - scales.state_mean) / scales.state_scale
+
+    def target_features(self, target: Tensor) -> Tensor:
+        scales = self._scales
+        return (target - scales.achieved(scales.state_mean)) / scales.achieved(scales.state_scale)
+
+    def change_to(self, next_state: Tensor) -> Tensor:
+        return (next_state - self._state) / self._scales.change_scale
+
+    def after(self, change: Tensor) -> Tensor:
+        return self._state + change * self._scales.change_scale

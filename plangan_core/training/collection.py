@@ -21,7 +21,7 @@ _RESET_SEEDS = (2**40, 2**62)
 class CollectionSettings(Schema):
     envs: int = Field(4, ge=1, le=256, description="environments planned as one batch")
     round_steps: int = Field(100, ge=2, le=10_000, description="steps of each environment between resets")
-    random_episodes: int = Field(8, ge=1, description="random episodes that must move the object before planning starts")
+    random_episodes: int = Field(3, ge=1, description="random episodes that must move the object before planning starts")
     moved_m: float = Field(0.02, ge=0, description="how far the object must end from its start to count as moved")
     keep_unmoved: bool = Field(True, description="also learn from episodes that did not move it")
     action_noise: float = Field(0.2, ge=0, description="standard deviation added to the planner's actions")
@@ -39,9 +39,9 @@ class _Attempt:
 
 class Collector:
     def __init__(
-        self, envs: Sequence[gymnasium.Env], view: Representation, settings: CollectionSettings, rng: np.random.Generator
+        self, envs: Sequence[gymnasium.Env], representation: Representation, settings: CollectionSettings, rng: np.random.Generator
     ) -> None:
-        self._envs, self._view, self._spec, self._settings, self._rng = envs, view, view.spec, settings, rng
+        self._envs, self._representation, self._spec, self._settings, self._rng = envs, representation, representation.spec, settings, rng
 
     def moved(self, episode: Episode) -> bool:
         first, last = self._spec.achieved(episode.observations[[0, -1]])
@@ -68,13 +68,13 @@ class Collector:
         ]
 
     def _explore(self, policy: Policy | None, observations: np.ndarray, goals: np.ndarray) -> np.ndarray:
-        shape = (len(observations), self._view.control_dim)
+        shape = (len(observations), self._representation.control_dim)
         if policy is None:
             controls = self._rng.uniform(-1, 1, shape)
         else:
-            controls = self._view.control(torch.from_numpy(policy(observations, goals))).numpy()
+            controls = self._representation.control(torch.from_numpy(policy(observations, goals))).numpy()
             controls = np.clip(controls + self._rng.normal(0, self._settings.action_noise, shape), -1, 1)
-        return self._view.action(torch.tensor(observations).float(), torch.tensor(controls).float()).numpy()
+        return self._representation.action(torch.tensor(observations).float(), torch.tensor(controls).float()).numpy()
 
     def _next_attempt(self, env: gymnasium.Env, attempt: _Attempt, planned: bool) -> _Attempt | None:
         """What follows this attempt, or None while it goes on."""

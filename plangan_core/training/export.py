@@ -22,7 +22,7 @@ _LIBRARIES = ("torch", "onnx", "numpy", "mujoco", "gymnasium", "gymnasium-roboti
 
 def export_model(graph: PlanningGraph, training: dict[str, Any], path: Path) -> None:
     """Export for one observation at a time: with every shape fixed, the runtime plans its memory once."""
-    spec = graph.view.spec
+    spec = graph.representation.spec
     inputs = {
         "observation": torch.zeros(1, spec.observation_dim),
         "goal": torch.zeros(1, spec.goal_dim),

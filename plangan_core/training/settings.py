@@ -19,7 +19,7 @@ class Settings(Schema):
     """The defaults are the `compact` preset."""
 
     seed: int = Field(0, ge=0, lt=2**32, description="of the weights, the batches and the episodes")
-    env_steps: int = Field(20_000, ge=1, le=10**8, description="environment steps to learn from, discarded ones too")
+    env_steps: int = Field(10_000, ge=1, le=10**8, description="environment steps to learn from, discarded ones too")
     task_knowledge: bool = Field(True, description="use the task's features, symmetries and limits")
     initial_updates: int = Field(1000, ge=0, description="updates on the random episodes")
     updates_per_step: float = Field(1.0, ge=0, le=1000, description="updates for each step kept after those")
@@ -59,6 +59,8 @@ PRESETS: dict[str, dict[str, Any]] = {
             "regression_loss": "squared",
             "regulariser": 30,
             "instance_noise": 0,
+            "gan_batch": 128,
+            "model_batch": 256,
             "generator_lr": 1e-4,
             "discriminator_lr": 1e-4,
             "model_lr": 1e-3,

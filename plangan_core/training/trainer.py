@@ -43,16 +43,16 @@ class Trainer:
         self.rng = np.random.default_rng(settings.seed)
         self.episodes: list[Episode] = []
         self.progress = Progress()
-        self._view = task.make_representation() if settings.task_knowledge else RawRepresentation(task.spec)
-        self.learner = Learner(self._view, settings.networks, settings.learner)
+        self._representation = task.make_representation() if settings.task_knowledge else RawRepresentation(task.spec)
+        self.learner = Learner(self._representation, settings.networks, settings.learner)
         self.graph = PlanningGraph(
-            self._view,
+            self._representation,
             cast(Generators, self.learner.averaged_generators.module),
             cast(OneStepModels, self.learner.averaged_models.module),
             settings.planning,
         ).eval()
         self._envs = [task.make_env() for _ in range(settings.collection.envs)]
-        self._collector = Collector(self._envs, self._view, settings.collection, self.rng)
+        self._collector = Collector(self._envs, self._representation, settings.collection, self.rng)
 
     @property
     def caught_up(self) -> bool:
@@ -85,7 +85,7 @@ class Trainer:
         if progress.planning:
             progress.updates_owed += settings.updates_per_step * sum(map(len, kept))
         elif sum(map(collector.moved, self.episodes)) >= settings.collection.random_episodes:
-            self._view.fit(*self._sampler().all_transitions())
+            self._representation.fit(*self._sampler().all_transitions())
             progress.planning = True
             progress.updates_owed = settings.initial_updates
 
@@ -95,7 +95,7 @@ class Trainer:
         self.progress.updates_owed -= updates
 
     def _sampler(self) -> HindsightSampler:
-        return HindsightSampler(self.episodes, self._view, self.settings.hindsight)
+        return HindsightSampler(self.episodes, self._representation, self.settings.hindsight)
 
     @torch.no_grad()
     def _act(self, observations: np.ndarray, goals: np.ndarray) -> np.ndarray:

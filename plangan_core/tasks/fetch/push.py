@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from plangan_core.runtime.spec import Arm, Box, TaskSpec
+from plangan_core.runtime.spec import Arm, Box, Pushing, TaskSpec
 from plangan_core.tasks.fetch import layout
 from plangan_core.tasks.task import Task
 
@@ -21,10 +21,17 @@ class FetchPush(Task):
         action_dim=4,
         achieved_index=layout.CUBE.start,
         tolerance_m=0.05,
-        workspace=Box((1.15, 0.50, _Z), (1.52, 1.00, _Z)),
+        workspace=Box((1.13, 0.47, _Z), (1.52, 1.03, _Z)),
         control_period_s=0.04,
         episode_steps=50,
         arm=Arm(position_index=layout.GRIPPER.start, metres_per_action=0.05),
+        pushing=Pushing(
+            object_radius_m=layout.CUBE_SIZE / 2,
+            finger_radius_m=0.015,
+            push_height_m=0.431,  # fingertips low enough not to tip the cube, palm high enough to clear an 8 cm wall
+            touch_height_m=0.4695,
+            travel_height_m=0.525,
+        ),
     )
     stock_goals = Box((1.213, 0.599, _Z), (1.513, 0.899, _Z))
 

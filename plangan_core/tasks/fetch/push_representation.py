@@ -1,47 +1,38 @@
-"""What the learner is told about Fetch Push: it happens in a plane that looks the same everywhere."""
+"""What the learner is told about Fetch Push: it happens in a plane that looks alike everywhere and every way."""
 
-import itertools
+import math
 
 import torch
 from torch import Tensor
 
 from plangan_core.runtime.spec import Box, TaskSpec
 from plangan_core.tasks.fetch import layout
-from plangan_core.tasks.representation import Representation
+from plangan_core.tasks.representation import Representation, View
 
 # The state: x and y of four vectors, then the cube's turn.
 _GRIPPER, _CUBE, _GRIPPER_VELOCITY, _CUBE_VELOCITY = (slice(start, start + 2) for start in (0, 2, 4, 6))
-_COS_YAW, _SIN_YAW, _SPIN = 8, 9, 10
+_YAW, _SPIN = 8, 9
+_VECTORS = 8
+_QUARTER_TURN = math.pi / 2
 
-_GRIPPER_BOX = Box((1.08, 0.42), (1.60, 1.08))
-_PUSH_HEIGHT_M = 0.431  # fingertips low enough not to tip the cube, palm high enough to pass over an 8 cm wall
-_OVER_CUBE_HEIGHT_M = 0.475  # fingertips just above the cube
-_OVER_CUBE_RADIUS_M = 0.058  # within this, lowered fingers could land on the cube
+_GRIPPER_BOX = Box((1.04, 0.38), (1.61, 1.12))
+_CONTACT_RADIUS_M = 0.045
+_PUSH_SPEED = 0.5  # of full scale; at full speed one step drives the cube 1.5 cm into a wall
 _MAX_LIFT_M = 0.008  # a cube higher than this is tumbling
 
 
 class PushRepresentation(Representation):
-    state_dim = 11
+    state_dim = 10
     control_dim = 2
     feature_dim = 11
     target_feature_dim = 4
 
-    _feature_map: Tensor
-    _change_map: Tensor
-    _symmetries: Tensor
-    _gripper_box: Tensor
-
     def __init__(self, spec: TaskSpec) -> None:
         super().__init__(spec)
-        constants = {
-            "change_scale": torch.tensor([0.02] * 2 + [0.01] * 2 + [0.02] * 4 + [0.4, 0.4, 0.15]),
-            "_feature_map": _feature_map(),
-            "_change_map": _change_map(spec.observation_dim),
-            "_symmetries": _symmetries(),
-            "_gripper_box": torch.tensor([_GRIPPER_BOX.low, _GRIPPER_BOX.high]),
-        }
-        for name, constant in constants.items():
-            self.register_buffer(name, constant, persistent=False)
+        self.maps = _Maps(spec.observation_dim)
+
+    def view(self, state: Tensor) -> View:
+        return _PushView(self.maps, state)
 
     def state(self, observation: Tensor) -> Tensor:
         gripper_velocity = observation[..., layout.GRIPPER_VELOCITY][..., :2]
@@ -54,15 +45,6 @@ class PushRepresentation(Representation):
             observation[..., layout.CUBE_SPIN][..., 2:],
         ]
         return torch.cat(parts, -1)
-
-    def features(self, state: Tensor) -> Tensor:
-        scaled = state @ self._feature_map
-        # Through tanh, the last centimetres before contact fill the range.
-        return torch.cat([scaled, torch.tanh(scaled[..., :2] * 2)], -1)
-
-    def target_features(self, state: Tensor, target: Tensor) -> Tensor:
-        offset = (target - state[..., _CUBE]) * 10
-        return torch.cat([offset, torch.tanh(offset * 2)], -1)
 
     def control(self, action: Tensor) -> Tensor:
         return action[..., :2]
@@ -77,27 +59,107 @@ class PushRepresentation(Representation):
         return torch.cat([target, torch.full_like(target[..., :1], layout.CUBE_REST_HEIGHT)], -1)
 
     def action(self, observation: Tensor, control: Tensor) -> Tensor:
-        """Keep the gripper in its box, at pushing height. One that starts high comes down beside the cube."""
-        metres = self.spec.arm.metres_per_action
+        """Keep the gripper in its box, slow against the cube, and at pushing height.
+
+        A gripper that starts high comes down only beside the cube.
+        """
+        metres, pushing = self.spec.arm.metres_per_action, self.spec.pushing
         position, height = observation[..., layout.GRIPPER].split([2, 1], -1)
-        low, high = self._gripper_box
-        sideways = torch.minimum(torch.maximum(control, (low - position) / metres), (high - position) / metres)
         from_cube = observation[..., layout.CUBE][..., :2] - position
-        near = torch.minimum(_length(from_cube), _length(from_cube - sideways * metres)) < _OVER_CUBE_RADIUS_M
-        over_cube = near & (height > layout.TABLE_HEIGHT + layout.CUBE_SIZE + 0.01)
-        upward = (torch.where(over_cube, _OVER_CUBE_HEIGHT_M, _PUSH_HEIGHT_M) - height) / metres
+        distance = _length(from_cube).clamp(min=1e-6)
+        closing = (control * from_cube).sum(-1, keepdim=True) / distance
+        allowed = _PUSH_SPEED + torch.relu(distance - _CONTACT_RADIUS_M) / metres
+        control = control / torch.maximum(_length(control), closing / allowed).clamp(min=1)
+        low, high = self.maps.gripper_box
+        sideways = torch.minimum(torch.maximum(control, (low - position) / metres), (high - position) / metres)
+        near = torch.minimum(distance, _length(from_cube - sideways * metres)) < pushing.standoff_m
+        over_cube = near & (height > pushing.touch_height_m - 0.01)
+        upward = (torch.where(over_cube, pushing.touch_height_m + 0.01, pushing.push_height_m) - height) / metres
         return torch.cat([sideways, upward, torch.zeros_like(upward)], -1).clamp(-1, 1)
 
-    def advance(self, observation: Tensor, change: Tensor) -> Tensor:
-        return observation + change @ self._change_map
+    def observation_after(self, observation: Tensor, state: Tensor, next_state: Tensor) -> Tensor:
+        return observation + (next_state - state) @ self.maps.state_to_observation
 
     def usable(self, observation: Tensor) -> Tensor:
         return (observation[..., layout.CUBE][..., 2] - layout.CUBE_REST_HEIGHT).abs() < _MAX_LIFT_M
 
     def augment(self, states: Tensor, controls: Tensor, targets: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        symmetry = self._symmetries[torch.randint(len(self._symmetries), states.shape[:1])]
-        planar = symmetry[:, :2, :2]
-        return states @ symmetry, controls @ planar, targets @ planar
+        flip = torch.rand(len(states), 1, 1) < 0.5
+        mirror = torch.where(flip, self.maps.mirror, 1.0)
+        return states * mirror, controls * mirror[..., :2], targets * mirror[..., :2]
+
+
+class _PushView(View):
+    """A frame whose x axis runs from the gripper to the cube, so that one push teaches pushes in all directions."""
+
+    def __init__(self, maps: "_Maps", state: Tensor) -> None:
+        self._maps, self._state = maps, state
+        offset = state @ maps.offset
+        length = _length(offset).clamp(min=1e-6)
+        self._cos, self._sin = (offset / length).split(1, -1)
+        # The cube and the closed fingers are square, so their headings matter only up to a quarter turn.
+        bearing = torch.atan(self._sin / (self._cos + 1e-9))
+        headings = torch.sin(state @ maps.headings + maps.heading_phases - 4 * bearing) * maps.heading_weights
+        # Through tanh, the last centimetres before contact fill the range.
+        gap = torch.tanh((length - 0.04) * 25)
+        velocities = self._turn(state @ maps.velocities, state @ maps.velocities_turned)
+        self.features = torch.cat([length * 10, gap, velocities, headings, state @ maps.spin], -1)
+
+    def target_features(self, target: Tensor) -> Tensor:
+        offset = self.to_local((target - self._state[..., _CUBE]) * 10)
+        return torch.cat([offset, torch.tanh(offset * 2)], -1)
+
+    def change_to(self, next_state: Tensor) -> Tensor:
+        change = next_state - self._state
+        change[..., _YAW] = (change[..., _YAW] + _QUARTER_TURN / 2) % _QUARTER_TURN - _QUARTER_TURN / 2
+        maps = self._maps
+        return (self._turn(change * maps.is_vector, change @ maps.turn) + change * (1 - maps.is_vector)) / maps.scale
+
+    def after(self, change: Tensor) -> Tensor:
+        maps = self._maps
+        return self._state + self._turn(change * maps.vector_scale, change @ maps.turn_back) + change * maps.angle_scale
+
+    def to_local(self, control: Tensor) -> Tensor:
+        return self._turn(control, control @ self._maps.turn[:2, :2])
+
+    def to_world(self, control: Tensor) -> Tensor:
+        return self._turn(control, control @ self._maps.turn[:2, :2].T)
+
+    def _turn(self, vectors: Tensor, turned_a_quarter: Tensor) -> Tensor:
+        return vectors * self._cos + turned_a_quarter * self._sin
+
+
+class _Maps:
+    """Constant matrices, which `state @` turns into one operator of the graph each."""
+
+    def __init__(self, observation_dim: int) -> None:
+        state = torch.eye(PushRepresentation.state_dim)
+        quarter = torch.tensor([[0.0, -1.0], [1.0, 0.0]])  # (x, y) @ quarter = (y, -x)
+        self.turn = torch.block_diag(*[quarter] * 4, torch.zeros(2, 2))
+        self.is_vector = (torch.arange(len(state)) < _VECTORS).float()
+        self.mirror = torch.tensor([1.0, -1.0] * 4 + [-1.0, -1.0])
+        self.scale = torch.tensor([0.02] * 2 + [0.01] * 2 + [0.02] * 4 + [0.2, 0.3])  # of a step's change
+        self.vector_scale, self.angle_scale = self.scale * self.is_vector, self.scale * (1 - self.is_vector)
+        self.turn_back = self.turn.T * self.scale
+
+        self.offset = state[:, _CUBE] - state[:, _GRIPPER]
+        self.velocities = torch.cat([state[:, _GRIPPER_VELOCITY], state[:, _CUBE_VELOCITY]], 1) / 0.02
+        self.velocities_turned = self.turn @ self.velocities
+        self.spin = state[:, [_SPIN]] / 0.3
+        self.headings = state[:, [_YAW]] * torch.tensor([4.0, 4.0, 0.0, 0.0])  # the cube's, then the fingers'
+        self.heading_phases = torch.tensor([0, _QUARTER_TURN] * 2)
+        self.heading_weights = torch.tensor([0.7, 0.7, 0.3, 0.3])
+
+        self.gripper_box = torch.tensor([_GRIPPER_BOX.low, _GRIPPER_BOX.high])
+        self.state_to_observation = torch.zeros(len(state), observation_dim)
+        for entries, source in (
+            (layout.GRIPPER, state[:, _GRIPPER]),
+            (layout.CUBE, state[:, _CUBE]),
+            (layout.CUBE_FROM_GRIPPER, self.offset),
+            (layout.GRIPPER_VELOCITY, state[:, _GRIPPER_VELOCITY]),
+            (layout.CUBE_RELATIVE_VELOCITY, state[:, _CUBE_VELOCITY] - state[:, _GRIPPER_VELOCITY]),
+        ):
+            self.state_to_observation[:, entries][:, :2] = source
 
 
 def _length(vector: Tensor) -> Tensor:
@@ -105,10 +167,9 @@ def _length(vector: Tensor) -> Tensor:
 
 
 def _folded_yaw(euler: Tensor) -> Tensor:
-    """Cosine and sine of four times the cube's yaw, whichever face is up.
+    """The cube's yaw up to a quarter turn, whichever face is up.
 
-    Seen from above, each level axis of the cube is a unit complex number whose fourth power is the
-    answer, and the upright axis is zero.
+    Seen from above, the cube's level axes are unit complex numbers with one fourth power, and its upright axis is 0.
     """
     cos_x, cos_y, cos_z = euler.cos().unbind(-1)
     sin_x, sin_y, sin_z = euler.sin().unbind(-1)
@@ -116,42 +177,5 @@ def _folded_yaw(euler: Tensor) -> Tensor:
     x = torch.stack([cos_y * cos_z, -cos_y * sin_z, sin_y], -1)
     y = torch.stack([cos_x * sin_z + sin_x * sin_y * cos_z, cos_x * cos_z - sin_x * sin_y * sin_z, -sin_x * cos_y], -1)
     real, imaginary = x * x - y * y, 2 * x * y
-    return torch.stack([(real * real - imaginary * imaginary).sum(-1) / 2, (real * imaginary).sum(-1)], -1)
-
-
-def _feature_map() -> Tensor:
-    """(state, 9): the cube from the gripper, both velocities and the cube's turn. No absolute position."""
-    state = torch.eye(PushRepresentation.state_dim)
-    columns = [
-        (state[:, _CUBE] - state[:, _GRIPPER]) / 0.1,
-        state[:, _GRIPPER_VELOCITY] / 0.02,
-        state[:, _CUBE_VELOCITY] / 0.02,
-        state[:, [_COS_YAW, _SIN_YAW]] * 0.5,
-        state[:, [_SPIN]] / 0.3,
-    ]
-    return torch.cat(columns, -1)
-
-
-def _change_map(observation_dim: int) -> Tensor:
-    """(state, observation): how a change of position or velocity shows in the observation."""
-    state = torch.eye(PushRepresentation.state_dim)
-    mapping = torch.zeros(len(state), observation_dim)
-    for entries, source in (
-        (layout.GRIPPER, state[:, _GRIPPER]),
-        (layout.CUBE, state[:, _CUBE]),
-        (layout.CUBE_FROM_GRIPPER, state[:, _CUBE] - state[:, _GRIPPER]),
-        (layout.GRIPPER_VELOCITY, state[:, _GRIPPER_VELOCITY]),
-        (layout.CUBE_RELATIVE_VELOCITY, state[:, _CUBE_VELOCITY] - state[:, _GRIPPER_VELOCITY]),
-    ):
-        mapping[:, entries][:, :2] = source
-    return mapping
-
-
-def _symmetries() -> Tensor:
-    """(8, state, state): the square's turns and mirrors. A mirror reverses yaw and spin."""
-    matrices = []
-    for axes, signs in itertools.product(([0, 1], [1, 0]), itertools.product((1.0, -1.0), repeat=2)):
-        planar = torch.diag(torch.tensor(signs))[axes]
-        handedness = float(torch.linalg.det(planar))
-        matrices.append(torch.block_diag(*[planar] * 4, torch.diag(torch.tensor([1.0, handedness, handedness]))))
-    return torch.stack(matrices)
+    cos, sin = (real * real - imaginary * imaginary).sum(-1, keepdim=True), 2 * (real * imaginary).sum(-1, keepdim=True)
+    return torch.atan2(sin, cos) / 4

@@ -15,7 +15,7 @@ class Camera:
         self._data = env.data
         self._renderer = mujoco.Renderer(env.model, height=320, width=480)
         self._camera, self._options = mujoco.MjvCamera(), mujoco.MjvOption()
-        _frame_table(self._camera, self._options)
+        _frame_table(env.model, self._camera, self._options)
 
     def capture(self, goal: np.ndarray, tolerance_m: float) -> np.ndarray:
         """(height, width, 3) bytes."""
@@ -33,7 +33,7 @@ class Window:
         from mujoco.viewer import launch_passive  # it loads GLFW, which a computer with no screen may lack
 
         self._viewer = launch_passive(env.model, env.data, show_left_ui=False, show_right_ui=False)
-        _frame_table(self._viewer.cam, self._viewer.opt)
+        _frame_table(env.model, self._viewer.cam, self._viewer.opt)
 
     def show(self, goal: np.ndarray | None, tolerance_m: float) -> None:
         if self._viewer.is_running():
@@ -46,15 +46,16 @@ class Window:
         self._viewer.close()
 
 
-def _frame_table(camera: Any, options: Any) -> None:
+def _frame_table(model: Any, camera: Any, options: Any) -> None:
     camera.lookat[:] = (1.33, 0.75, 0.44)
     camera.distance, camera.azimuth, camera.elevation = 0.85, 125.0, -35.0
     options.sitegroup[:] = 0  # the stock goal's marker
+    model.geom_rgba[model.geom_bodyid == model.body("robot0:mocap").id, 3] = 0  # the commanded pose's axes
 
 
 def _mark_goal(scene: Any, goal: np.ndarray, radius_m: float) -> None:
     """Draw a disc on the table."""
-    centre, size = np.array([goal[0], goal[1], layout.TABLE_HEIGHT]), np.array([radius_m, radius_m, 0.001])
+    centre, size = np.array([goal[0], goal[1], layout.TABLE_HEIGHT]), np.array([radius_m, 0.001, 0.0])
     shape = mujoco.mjtGeom.mjGEOM_CYLINDER
     mujoco.mjv_initGeom(scene.geoms[scene.ngeom], shape, size, centre, np.eye(3).ravel(), _GOAL_RGBA)
     scene.ngeom += 1

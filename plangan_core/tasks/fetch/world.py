@@ -42,7 +42,7 @@ class Patch(_Rectangle):
 
 class World(Schema):
     start: Point | None = None  # of the cube; None draws it as the stock task does
-    targets: tuple[Point, ...] = Field((), max_length=MAX_PARTS)
+    targets: tuple[Point, ...] = Field(((1.46, 0.75), (1.22, 0.75)), max_length=MAX_PARTS)
     walls: tuple[Wall, ...] = Field((), max_length=MAX_PARTS)
     patches: tuple[Patch, ...] = Field((), max_length=MAX_PARTS)
     cube_mass: Number = Field(2.0, ge=0.01, le=100)  # kg

@@ -1,0 +1,68 @@
+"""Take the cube from target to target in a world that the model has never seen."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from plangan_core.cli.arguments import add_simulation_arguments, file_ending, whole_number
+
+from plangan_core.repetition.executor import MAX_REPETITIONS, Executor
+from plangan_core.repetition.memory import Memory
+from plangan_core.repetition.router import STRATEGIES, make_router
+from plangan_core.runtime.goal import Outcome
+from plangan_core.runtime.planner import Planner
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_simulation_arguments(parser)
+    parser.add_argument("--world", required=True, metavar="NAME_OR_FILE", help="a shipped world, or a world file")
+    parser.add_argument("--strategy", choices=STRATEGIES, default=STRATEGIES[0], help="default: %(default)s")
+    parser.add_argument(
+        "--repetitions", type=whole_number(1, MAX_REPETITIONS), default=10, metavar="N", help="default: 10"
+    )
+    parser.add_argument(
+        "--picture", type=file_ending(".png", ".svg", ".pdf"), metavar="FILE", help="draw each repetition's route"
+    )
+    parser.add_argument("--memory", type=Path, metavar="FILE", help="start from what this file holds, and add to it")
+    parser.add_argument("--forget", action="store_true", help="first empty the --memory")
+
+
+def run(args: argparse.Namespace) -> dict[str, Any]:
+    from tqdm import tqdm
+
+    from plangan_core.simulation import repeat
+    from plangan_core.tasks.fetch.route_picture import draw_routes
+    from plangan_core.tasks.fetch.simulator import Simulator
+    from plangan_core.tasks.fetch.world import load_world
+    from plangan_core.video import filming
+
+    world = load_world(args.world)
+    planner = Planner.load(args.model, seed=args.seed)
+    memory_file = args.memory.expanduser() if args.memory else None
+    memory = Memory.load(memory_file) if memory_file else Memory()
+    router = make_router(args.strategy, planner.task, memory)
+    targets = [np.array([x, y, 0.0]) for x, y in world.targets]
+    executor = Executor(planner.task, router, targets, args.repetitions)
+    simulator = Simulator(world, args.seed)
+    if args.forget:
+        memory.forget()
+
+    with filming(simulator.env, planner.task, args.video) as film, tqdm(total=args.repetitions, mininterval=1) as bar:
+
+        def after_step() -> None:
+            film(executor.current.target)
+            bar.update(len(executor.steps) - bar.n)
+
+        try:
+            repetitions, ending = repeat(planner, simulator, executor, after_step)
+        finally:
+            if memory_file:
+                memory.save(memory_file)
+        bar.update(len(executor.steps) - bar.n)
+    if args.picture:
+        draw_routes(repetitions, world, args.picture)
+    completed = ending.outcome is Outcome.REACHED
+    error = {} if completed else {"error": f"{ending.outcome.name}: {ending.message}"}
+    return {"steps": executor.steps, "completed": completed, **error}

@@ -1,0 +1,107 @@
+"""What the executor has seen happen, and the file that keeps it. Points are (x, y) in metres."""
+
+import json
+import math
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from plangan_core.atomic import replacing
+from plangan_core.errors import StoredFileError
+from plangan_core.versions import require_readable
+
+FORMAT_VERSION = 1
+CELL_M = 0.01
+
+_FORMAT = "plangan_memory"
+_MAX_BUMPS = 100
+_MAX_TRIALS = 400
+_MAX_FILE_BYTES = 10**7
+_DOUBT_RADIUS_CELLS = 8
+
+
+class Bump(NamedTuple):
+    """Where something was hit."""
+
+    x: float
+    y: float
+    heading: float | None  # radians, from the object into the obstacle; None if the gripper hit it
+
+
+class Trial(NamedTuple):
+    """One move, and how it went."""
+
+    start_x: float
+    start_y: float
+    end_x: float
+    end_y: float
+    wasted_steps: float  # all of a failed move's, or a slow success's excess
+    succeeded: bool
+
+
+@dataclass
+class Memory:
+    """Facts only: prices are worked out from them, so one memory serves every target and strategy."""
+
+    repetitions: int = 0
+    bumps: list[Bump] = field(default_factory=list)
+    trials: list[Trial] = field(default_factory=list)
+    trail: set[tuple[int, int]] = field(default_factory=set)  # cells that the object's centre has been in
+
+    def add_trail(self, points: np.ndarray) -> None:
+        self.trail.update((x, y) for x, y in np.rint(points / CELL_M).astype(int).tolist())
+
+    def add_bump(self, bump: Bump) -> None:
+        cell = round(bump.x / CELL_M), round(bump.y / CELL_M)
+        if any(math.dist(cell, visited) <= 1 for visited in self.trail):  # the world has changed here
+            self.trail = {visited for visited in self.trail if math.dist(cell, visited) > _DOUBT_RADIUS_CELLS}
+        self.bumps = [*self.bumps, bump][-_MAX_BUMPS:]
+
+    def add_trial(self, trial: Trial) -> None:
+        self.trials = [*self.trials, trial][-_MAX_TRIALS:]
+
+    def forget(self) -> None:
+        self.repetitions, self.bumps, self.trials, self.trail = 0, [], [], set()
+
+    def save(self, path: Path) -> None:
+        content = {
+            "format": _FORMAT,
+            "format_version": FORMAT_VERSION,
+            "repetitions": self.repetitions,
+            "bumps": self.bumps,
+            "trials": self.trials,
+            "trail": sorted(self.trail),
+        }
+        with replacing(path) as scratch:
+            scratch.write_text(json.dumps(content, allow_nan=False))
+
+    @classmethod
+    def load(cls, path: Path) -> "Memory":
+        """A file that does not exist yet is an empty memory."""
+        if not path.exists():
+            return cls()
+        try:
+            if path.stat().st_size > _MAX_FILE_BYTES:
+                raise ValueError(f"it is larger than {_MAX_FILE_BYTES:,} bytes")
+            content = json.loads(path.read_bytes())
+            if content["format"] != _FORMAT:
+                raise ValueError(f"its format is {content['format']!r}")
+            require_readable(path, content["format_version"], FORMAT_VERSION)
+            return cls(
+                repetitions=int(_finite(content["repetitions"])),
+                bumps=[Bump(_finite(x), _finite(y), None if to is None else _finite(to)) for x, y, to in content["bumps"]],
+                trials=[Trial._make([*map(_finite, numbers), bool(ok)]) for *numbers, ok in content["trials"]],
+                trail={(int(_finite(x)), int(_finite(y))) for x, y in content["trail"]},
+            )
+        except (KeyError, TypeError, ValueError, RecursionError) as error:
+            raise StoredFileError(
+                f"{path} is damaged, or is not an executor's memory ({error!r}). Move it away to start afresh."
+            ) from error
+
+
+def _finite(value: float) -> float:
+    if not math.isfinite(value):
+        raise ValueError(f"it holds {value}")
+    return value

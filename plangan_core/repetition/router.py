@@ -1,0 +1,125 @@
+"""The router's seam, and the CMAX family behind it."""
+
+import math
+from typing import Protocol
+
+import numpy as np
+
+from plangan_core.cmax import Search, Strategy, exponential, prefers_cmax, search
+from plangan_core.errors import InputError
+from plangan_core.repetition.lattice import START, TARGET, Lattice, PricedLattice, modelled_steps
+from plangan_core.repetition.memory import Bump, Memory, Trial
+from plangan_core.runtime.blockage import unit
+from plangan_core.runtime.goal import Approach, Goal, Outcome, Result
+from plangan_core.runtime.spec import TaskSpec
+
+STRATEGIES = ("adaptive", "cmaxpp", "cmax", "none")
+
+WAYPOINT_TOLERANCE_M = 0.02
+_PENALTY_STEPS = 1e4
+_ALPHA = exponential(beta=1.0, rate=0.5)
+_APPROACH_STEPS = {Approach.PLANNED: 12, Approach.FROM_ABOVE: 12, Approach.DRAG: 50}
+_SHARP_TURN = math.radians(60)
+_CROWDED = 0.3  # nearness, on the circle that the gripper walks round the object
+_SQUEEZED_STEPS = 7  # before the end of a blocked move, the object may have been inside the obstacle
+
+
+class Router(Protocol):
+    def next_move(self, position: np.ndarray, target: np.ndarray) -> Goal:
+        """The controller's next goal. One that is not `pass_through` ends the repetition if it is reached."""
+
+    def observe(self, move: Goal, result: Result) -> None:
+        """Learn from a move that was reached, was blocked or ran out of steps."""
+
+
+def make_router(strategy: str, task: TaskSpec, memory: Memory) -> Router:
+    if strategy not in STRATEGIES:
+        raise InputError(f"unknown strategy '{strategy}': the strategies are {', '.join(STRATEGIES)}")
+    return DirectRouter() if strategy == "none" else CmaxRouter(Strategy(strategy), task, memory)
+
+
+class DirectRouter:
+    """The controller alone: straight for the target, again and again."""
+
+    def next_move(self, position: np.ndarray, target: np.ndarray) -> Goal:
+        return Goal(target)
+
+    def observe(self, move: Goal, result: Result) -> None:
+        pass
+
+
+class CmaxRouter:
+    def __init__(self, strategy: Strategy, task: TaskSpec, memory: Memory) -> None:
+        self._strategy, self._task, self._memory = strategy, task, memory
+        self._last_heading: np.ndarray | None = None  # the gripper is behind the object, as seen along this
+        self._failed = False
+        self._stuck = 0  # failures in a row that left the object where it was
+
+    def next_move(self, position: np.ndarray, target: np.ndarray) -> Goal:
+        if np.linalg.norm(target - position) < self._task.tolerance_m and not self._failed:
+            return Goal(target)
+        lattice = Lattice(self._task, self._memory, position[:2], target[:2])
+        waypoint = self._first_waypoint(lattice)
+        end = np.append(lattice.points[waypoint], target[2])
+        approach = self._approach(lattice, waypoint)
+        budget = round(2 * _expected_steps(position, end, approach))
+        if waypoint == TARGET:
+            return Goal(end, max_steps=budget, approach=approach)
+        return Goal(end, WAYPOINT_TOLERANCE_M, budget, pass_through=True, approach=approach)
+
+    def observe(self, move: Goal, result: Result) -> None:
+        memory, start, end = self._memory, result.path[0], move.target
+        self._failed = result.outcome is not Outcome.REACHED
+        unmoved = np.linalg.norm(result.position - start) < WAYPOINT_TOLERANCE_M
+        self._stuck = self._stuck + 1 if self._failed and unmoved else 0
+        self._last_heading = unit((end - start)[:2])
+
+        path = result.path[:, :2]
+        if contact := result.contact:
+            path = np.concatenate([path[:-_SQUEEZED_STEPS], path[-1:]])
+            toward = contact.point - result.position
+            heading = math.atan2(toward[1], toward[0]) if contact.by_object else None
+            memory.add_bump(Bump(float(contact.point[0]), float(contact.point[1]), heading))
+        memory.add_trail(path)
+        # A success within the skill's usual scatter wastes nothing, or every untried move would look better.
+        wasted = result.steps - (0 if self._failed else _expected_steps(start, end, move.approach))
+        memory.add_trial(Trial._make([*start[:2].tolist(), *end[:2].tolist(), max(0, wasted), not self._failed]))
+        if not self._failed and not move.pass_through:
+            memory.repetitions += 1
+
+    def _first_waypoint(self, lattice: Lattice) -> int:
+        if self._strategy is Strategy.CMAXPP:
+            return _first(_cheapest(lattice, lattice.learned))
+        cautious = _cheapest(lattice, lattice.careful + _PENALTY_STEPS * lattice.distrusted)
+        if self._strategy is Strategy.CMAX:
+            return _first(cautious)
+        learned = _cheapest(lattice, lattice.learned)
+        alpha = _ALPHA(self._memory.repetitions + 1)
+        return _first(cautious if prefers_cmax(cautious.cost, learned.cost, alpha, _PENALTY_STEPS) else learned)
+
+    def _approach(self, lattice: Lattice, waypoint: int) -> Approach:
+        if lattice.no_room[START, waypoint] > 0.5 or self._stuck % 3 == 2:
+            return Approach.DRAG
+        position = lattice.points[START]
+        heading = unit(lattice.points[waypoint] - position)
+        turning = self._last_heading is None or heading @ self._last_heading < math.cos(_SHARP_TURN)
+        angles = np.linspace(0, 2 * np.pi, 12, endpoint=False)
+        circle = position + self._task.pushing.standoff_m * np.stack([np.cos(angles), np.sin(angles)], -1)
+        crowded = lattice.suspicion.nearness(circle[(circle - position) @ heading < 0.02]).max() > _CROWDED
+        return Approach.FROM_ABOVE if self._failed or (turning and crowded) else Approach.PLANNED
+
+
+def _cheapest(lattice: Lattice, prices: np.ndarray) -> Search:
+    # A move shorter than a waypoint's tolerance would be over before it began.
+    too_short = np.linalg.norm(lattice.points - lattice.points[START], axis=-1) < 1.5 * WAYPOINT_TOLERANCE_M
+    too_short[TARGET] = False
+    model = PricedLattice(lattice, np.where(too_short, np.inf, prices))
+    return search(model, START, lambda states: [model.heuristic(state) for state in states])
+
+
+def _first(found: Search) -> int:
+    return int(found.route[0].successor)
+
+
+def _expected_steps(start: np.ndarray, end: np.ndarray, approach: Approach) -> float:
+    return float(modelled_steps(float(np.linalg.norm(end - start)))) + _APPROACH_STEPS[approach]

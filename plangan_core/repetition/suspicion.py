@@ -1,0 +1,89 @@
+"""Spreads each bump to the places that probably share its cause: the soft form of CMAX's ball.
+
+A bump is explained by many imagined walls through it, of random angle and length. Those that cross ground
+where the object has been are ruled out, and those that explain other bumps too gain weight.
+"""
+
+import numpy as np
+
+from plangan_core.repetition.memory import CELL_M, Bump, Memory
+from plangan_core.runtime.spec import Box
+
+_WALLS = 400  # imagined for each bump
+_MEAN_REACH_M = {True: 0.06, False: 0.025}  # of a wall to either side, if the object hit it or the gripper did
+_ANGLE_SD = 0.45  # radians
+_PLACE_SD_M = 0.008
+_ALONG_M = np.arange(-0.3, 0.305, CELL_M)
+_SHARED_CAUSE_M = 0.015
+_SHARED_CAUSE_ODDS = 8.0
+_FALSE_ALARM_ODDS = 0.005
+_CORE_SD_M = 0.008
+_MARGIN_M = 0.1
+
+
+class Suspicion:
+    """Two maps over the workspace, built from a memory."""
+
+    def __init__(self, memory: Memory, workspace: Box, object_radius_m: float) -> None:
+        self._origin = np.floor((np.array(workspace.low[:2]) - _MARGIN_M) / CELL_M)
+        self._shape = tuple((np.ceil((np.array(workspace.high[:2]) + _MARGIN_M) / CELL_M) - self._origin).astype(int))
+        free = self._swept(np.reshape(list(memory.trail), (-1, 2)) * CELL_M, 0.85 * object_radius_m)
+        points = np.reshape([bump[:2] for bump in memory.bumps], (-1, 2))
+        self._core, self._fringe = np.zeros(self._shape), np.zeros(self._shape)
+        for index, bump in enumerate(memory.bumps):
+            walls = self._walls_behind(bump, np.delete(points, index, 0), free)
+            # Several bumps on one wall do not make it several walls, hence the maximum.
+            self._core = np.maximum(self._core, self._blurred(walls, _CORE_SD_M))
+            self._fringe = np.maximum(self._fringe, self._blurred(walls, object_radius_m))
+
+    def nearness(self, points: np.ndarray) -> np.ndarray:
+        """(..., 2) -> (...): 1 on a sure wall, 0.6 an object's radius from it, and 0 far away."""
+        return self._fringe[self._cells(points)]
+
+    def along(self, starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For straight moves: the walls that each is expected to cross, and its integral of `nearness` in metres."""
+        shares = np.linspace(0, 1, 40, endpoint=False, dtype=np.float32)[:, None] + 1 / 80
+        span = (ends - starts).astype(np.float32)
+        cells = self._cells(starts[..., None, :].astype(np.float32) + shares * span[..., None, :])
+        length = np.linalg.norm(span, axis=-1)
+        crossings = self._core[cells].mean(-1) * length / (_CORE_SD_M * np.sqrt(2 * np.pi))
+        return crossings, self._fringe[cells].mean(-1) * length
+
+    def _walls_behind(self, bump: Bump, others: np.ndarray, free: np.ndarray) -> np.ndarray:
+        """For each cell, the chance that this bump's wall runs through it."""
+        rng = np.random.default_rng(0)  # the same walls every time, so that routes change only with the facts
+        anchors = np.array(bump[:2]) + rng.normal(0, _PLACE_SD_M, (_WALLS, 2))
+        facing = rng.uniform(0, np.pi, _WALLS) if bump.heading is None else rng.normal(bump.heading, _ANGLE_SD, _WALLS)
+        tangents = np.stack([-np.sin(facing), np.cos(facing)], -1)
+        back, ahead = CELL_M + rng.exponential(_MEAN_REACH_M[bump.heading is not None], (2, _WALLS, 1))
+        cells = self._cells(anchors[:, None] + _ALONG_M[:, None] * tangents[:, None])
+        solid = (-back <= _ALONG_M) & (ahead >= _ALONG_M)  # (walls, points)
+
+        offsets = others - anchors[:, None]  # (walls, others, 2)
+        along = np.clip((offsets * tangents[:, None]).sum(-1), -back, ahead)
+        explained = np.linalg.norm(offsets - along[..., None] * tangents[:, None], axis=-1) < _SHARED_CAUSE_M
+        odds = ~(free[cells] & solid).any(1) * _SHARED_CAUSE_ODDS ** np.minimum(explained.sum(1), 4)
+        chances = odds / (odds.sum() + _FALSE_ALARM_ODDS * _WALLS)
+
+        walls = np.zeros(self._shape)
+        np.add.at(walls, cells, chances[:, None] * solid)
+        return walls
+
+    def _swept(self, centres: np.ndarray, radius_m: float) -> np.ndarray:
+        visited = np.zeros(self._shape, bool)
+        visited[self._cells(centres)] = True
+        reach = int(radius_m / CELL_M)
+        shifts = np.argwhere(np.ones((2 * reach + 1,) * 2)) - reach
+        shifts = shifts[np.linalg.norm(shifts, axis=1) * CELL_M <= radius_m]
+        return np.any([np.roll(visited, tuple(shift), (0, 1)) for shift in shifts], 0)
+
+    def _blurred(self, walls: np.ndarray, sd_m: float) -> np.ndarray:
+        """A Gaussian blur, scaled so that a long, sure wall peaks at 1."""
+        x, y = (np.exp(-0.5 * (np.subtract.outer(*[np.arange(n)] * 2) * CELL_M / sd_m) ** 2) for n in self._shape)
+        return np.asarray(x @ walls @ y * CELL_M / (sd_m * np.sqrt(2 * np.pi)))
+
+    def _cells(self, points: np.ndarray) -> tuple[np.ndarray, ...]:
+        return tuple(
+            np.clip((points[..., axis] / CELL_M - (self._origin[axis] - 0.5)).astype(np.intp), 0, size - 1)
+            for axis, size in enumerate(self._shape)
+        )

@@ -1,0 +1,115 @@
+"""The few fixed motions that recover from what the model has never seen.
+
+Each is a generator: it yields an action, and finds the observation that followed in `Robot` when it resumes.
+"""
+
+from collections.abc import Generator
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from plangan_core.runtime.blockage import LEVEL, unit
+from plangan_core.runtime.goal import Contact
+from plangan_core.runtime.spec import TaskSpec
+
+T = TypeVar("T")
+Motion = Generator[np.ndarray, None, T]
+
+_STALLED = 0.25  # of the commanded motion; a free arm makes 0.6 of it in a step
+_RELEASE_SPEED = 0.3  # an object that was pressed into a wall leaves it as fast as the gripper does
+_RELEASE_STEPS = 3
+_DRAG_PRESS_M = 0.005  # more would tip the object
+_DRAG_SPEED = 0.3
+_DRAG_STROKES = 3
+
+
+@dataclass
+class Robot:
+    """The latest news from the arm."""
+
+    task: TaskSpec
+    observation: np.ndarray
+    last_action: np.ndarray  # as applied
+    obeyed: bool = True  # one step has passed since the last action was given, and it was applied
+
+    @property
+    def gripper(self) -> np.ndarray:
+        return self.task.arm.position(self.observation)
+
+    @property
+    def object(self) -> np.ndarray:
+        return self.task.achieved(self.observation)
+
+    def toward(self, target: np.ndarray, speed: float = 1.0) -> np.ndarray:
+        return self.task.arm.toward(target, self.observation, self.last_action, speed)
+
+
+def back_off(robot: Robot, contact: Contact) -> Motion[None]:
+    """Take the force off, slowly."""
+    if contact.by_object:
+        away = unit((robot.gripper - robot.object) * LEVEL)
+        target = robot.gripper + away * robot.task.pushing.object_radius_m
+        for _ in range(_RELEASE_STEPS):
+            yield robot.toward(target, _RELEASE_SPEED)
+    else:
+        yield robot.toward(robot.gripper + unit(robot.gripper - contact.point) * 0.01)
+
+
+def approach_from_above(robot: Robot, target: np.ndarray) -> Motion[Contact | None]:
+    """Set the gripper down behind the object, ready to push it toward `target`."""
+    pushing = robot.task.pushing
+    if contact := (yield from _lift(robot)):
+        return contact
+    behind = robot.object - unit((target - robot.object) * LEVEL) * pushing.standoff_m
+    if contact := (yield from _move(robot, _at(behind, pushing.travel_height_m), within_m=0.012)):
+        return contact
+    return (yield from _move(robot, _at(behind, pushing.push_height_m), within_m=0.015))
+
+
+def drag(robot: Robot, target: np.ndarray) -> Motion[Contact | None]:
+    """Draw the object toward `target` by friction on its top, until the gripper would fit where it was.
+
+    No push frees an object that lies against a wall or in a corner. It follows at about half the gripper's speed.
+    """
+    pushing, start = robot.task.pushing, robot.object
+    hover, press = pushing.touch_height_m + 0.015, pushing.touch_height_m - _DRAG_PRESS_M
+    enough = min(2.8 * pushing.finger_radius_m, float(np.linalg.norm(target - start)))
+    if contact := (yield from _lift(robot)):
+        return contact
+    for _ in range(_DRAG_STROKES):
+        direction = unit((target - robot.object) * LEVEL)
+        near_edge = robot.object - direction * 0.2 * pushing.object_radius_m
+        far_edge = near_edge + direction * 2.2 * pushing.object_radius_m
+        for place, within_m, speed in (
+            (_at(near_edge, robot.gripper[2]), 0.01, 1.0),
+            (_at(near_edge, press), 0.006, 1.0),
+            (_at(far_edge, press), 0.008, _DRAG_SPEED),
+            (_at(far_edge, hover), 0.008, 1.0),
+        ):
+            if contact := (yield from _move(robot, place, within_m, speed)):
+                return contact
+        if np.linalg.norm(robot.object - start) > enough:
+            break
+    return None
+
+
+def _lift(robot: Robot) -> Motion[Contact | None]:
+    return (yield from _move(robot, _at(robot.gripper, robot.task.pushing.travel_height_m), within_m=0.03))
+
+
+def _move(robot: Robot, target: np.ndarray, within_m: float, speed: float = 1.0) -> Motion[Contact | None]:
+    """Go straight to a point, or say what stopped the gripper."""
+    while (remaining := np.linalg.norm(target - robot.gripper)) > within_m:
+        before, action = robot.gripper, robot.toward(target, speed)
+        yield action
+        commanded = action[:3] * robot.task.arm.metres_per_action
+        if robot.obeyed and (robot.gripper - before) @ commanded < _STALLED * (commanded @ commanded):
+            if remaining < 0.02:  # the arm is at the end of its reach, or the fingers are on the object
+                break
+            return Contact(robot.gripper + unit(commanded) * robot.task.pushing.finger_radius_m, by_object=False)
+    return None
+
+
+def _at(place: np.ndarray, height: float) -> np.ndarray:
+    return np.array([place[0], place[1], height])

@@ -1,0 +1,58 @@
+"""Draws each repetition's route from above, on the world that the executor never saw."""
+
+import math
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Circle, Rectangle
+
+from plangan_core.atomic import replacing
+from plangan_core.repetition.executor import Repetition
+from plangan_core.tasks.fetch import layout
+from plangan_core.tasks.fetch.push import FetchPush
+from plangan_core.tasks.fetch.world import World
+
+MAX_PANELS = 40
+_COLUMNS = 10
+
+
+def draw_routes(repetitions: list[Repetition], world: World, path: Path) -> None:
+    """One panel for each repetition or, if there are too many, for the first and the last ones."""
+    panels: Mapping[int, Repetition] = {
+        number: repetition
+        for number, repetition in enumerate(repetitions, 1)
+        if number <= MAX_PANELS // 2 or number > len(repetitions) - MAX_PANELS // 2
+    }
+    columns, rows = min(len(panels), _COLUMNS), math.ceil(len(panels) / _COLUMNS)
+    figure = Figure(figsize=(max(1.5 * columns, 4.5), 2.3 * rows + 0.3), layout="constrained")
+    for index, (number, repetition) in enumerate(panels.items(), 1):
+        axes = figure.add_subplot(rows, columns, index)
+        _draw_world(axes, world)
+        _draw_route(axes, repetition)
+        axes.set_title(f"{number}: {repetition.steps} steps{'' if repetition.finished else ', failed'}", fontsize=10)
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False, fontsize=9)
+    with replacing(path) as scratch:
+        figure.savefig(scratch, dpi=110)
+
+
+def _draw_world(axes: Axes, world: World) -> None:
+    for parts, colour in ((world.patches, "#bfe0ff"), (world.walls, "#8a4a2c")):
+        for part in parts:
+            (x, y), (width, depth) = part.center, part.size[:2]
+            axes.add_patch(Rectangle((x - width / 2, y - depth / 2), width, depth, color=colour, linewidth=0))
+    (left, near), (right, far) = layout.TABLE.low, layout.TABLE.high
+    axes.set(xlim=(left, right), ylim=(near, far), xticks=[], yticks=[], aspect="equal", facecolor="#f6f6f6")
+
+
+def _draw_route(axes: Axes, repetition: Repetition) -> None:
+    path = np.concatenate([np.empty((0, 3))] + [result.path for _, result in repetition.moves])
+    waypoints = np.reshape([move.target for move, _ in repetition.moves if move.pass_through], (-1, 3))
+    bumps = np.reshape([result.contact.point for _, result in repetition.moves if result.contact], (-1, 3))
+    target = repetition.target[0], repetition.target[1]
+    axes.add_patch(Circle(target, FetchPush.spec.tolerance_m, color="#a8dfb5", linewidth=0, label="target"))
+    axes.plot(*path.T[:2], color="#1f4e8c", linewidth=1.5, label="cube")
+    axes.plot(*waypoints.T[:2], "o", color="#1f4e8c", markerfacecolor="white", markersize=4, label="waypoint")
+    axes.plot(*bumps.T[:2], "x", color="#e02020", markersize=6, markeredgewidth=1.5, label="blocked")

@@ -1,0 +1,5 @@
+# A wall too long for the cube to slip round by luck.
+start: [1.22, 0.75]
+targets: [[1.46, 0.75], [1.22, 0.75]]
+walls:
+  - {center: [1.34, 0.75], size: [0.02, 0.28, 0.06]}
