@@ -26,7 +26,7 @@ def main(name: str, argv: list[str]) -> int:
     try:
         with explain_missing_extras():
             node = getattr(importlib.import_module(f"plangan_ros.{name}"), name.title().replace("_", ""))()
-    except (PlanganError, ParameterException) as error:
+    except (PlanganError, ParameterException, OSError) as error:
         print(f"{name}: {error}", file=sys.stderr)
         rclpy.shutdown()
         return 1

@@ -18,7 +18,7 @@ def from_point(point: Point) -> np.ndarray:
     return np.array([point.x, point.y, point.z])
 
 
-def goal_to_message(goal: Goal, lease_s: float) -> ReachGoal.Goal:
+def goal_to_message(goal: Goal, lease_s: float, episode: int) -> ReachGoal.Goal:
     return ReachGoal.Goal(
         target=to_point(goal.target),
         tolerance=goal.tolerance_m,
@@ -26,6 +26,7 @@ def goal_to_message(goal: Goal, lease_s: float) -> ReachGoal.Goal:
         pass_through=goal.pass_through,
         approach=int(goal.approach),
         lease=lease_s,
+        episode=episode,
     )
 
 
@@ -33,12 +34,13 @@ def goal_from_message(goal: ReachGoal.Goal) -> Goal:
     return Goal(from_point(goal.target), goal.tolerance, goal.max_steps, goal.pass_through, goal.approach)
 
 
-def result_to_message(result: Result) -> ReachGoal.Result:
+def result_to_message(result: Result, episode: int) -> ReachGoal.Result:
     """All but the error, which `conclude` adds."""
     return ReachGoal.Result(
         position=to_point(result.position),
         distance=result.distance_m,
         steps=result.steps,
+        episode=episode,
         path=[to_point(position) for position in result.path],
         obstacle=to_point(result.contact.point if result.contact else None),
         object_blocked=bool(result.contact and result.contact.by_object),

@@ -33,6 +33,7 @@ class _ActiveGoal:
     done: Future
     stale_at: float  # on the steady clock, as is the next
     lapses_at: float = math.inf
+    episode: int = 0  # 0 until known
     primed: bool = False  # an observation has come in since the goal did
     command: Command | None = None  # the latest sent
 
@@ -73,13 +74,14 @@ class PlannerServer(Node):
     async def _execute(self, handle: Any) -> ReachGoal.Result:
         # A bad goal is accepted and then aborted, because a rejection cannot say why.
         try:
-            result = await self._begin(handle)
+            active = self._begin(handle)
+            result, episode = await active.done, active.episode
         except InputError as error:
-            result = Result.unstarted(Outcome.INVALID_GOAL, str(error))
+            result, episode = Result.unstarted(Outcome.INVALID_GOAL, str(error)), 0
         self.get_logger().info(f"{result.outcome.name} after {result.steps} steps {result.message}".strip())
-        return conclude(handle, result.outcome, result.message, result_to_message(result))
+        return conclude(handle, result.outcome, result.message, result_to_message(result, episode))
 
-    def _begin(self, handle: Any) -> Future:
+    def _begin(self, handle: Any) -> _ActiveGoal:
         request = handle.request
         if not 0 <= request.lease < math.inf:
             raise InputError(f"lease must be finite and not negative, got {request.lease}")
@@ -87,13 +89,14 @@ class PlannerServer(Node):
 
         self._interrupt(Outcome.PREEMPTED, "a newer goal took over")
         active = _ActiveGoal(handle, drive, Future(executor=self.executor), time.monotonic() + self._start_timeout_s)
+        active.episode = request.episode
         active.renew_lease()
         self._active = active
         self._watchdog.reset()
         self._targets.publish(PointStamped(header=self._header(), point=to_point(drive.goal.target)))
         if self._stopped:
             self.stop()
-        return active.done
+        return active
 
     def _on_observation(self, observation: Observation) -> None:
         self._watch()
@@ -101,7 +104,7 @@ class PlannerServer(Node):
             return
         if not active.primed:
             active.primed = True  # this one may have been on its way before the goal was
-        elif active.command and observation.episode != active.command.episode:
+        elif active.episode not in (0, observation.episode):
             self._interrupt(Outcome.RESET, "the robot was reset")
         elif active.command and observation.step <= active.command.step:
             self._commands.publish(active.command)  # a lockstep bridge has not had it yet
@@ -116,6 +119,7 @@ class PlannerServer(Node):
                 self._interrupt(Outcome.INTERNAL_ERROR, repr(error))
 
     def _answer(self, active: _ActiveGoal, observation: Observation) -> None:
+        active.episode = observation.episode
         follows = active.command is None or observation.step == active.command.step + 1
         answer = active.drive.step(np.array(observation.vector), np.array(observation.applied_action), follows=follows)
         if isinstance(answer, Result):

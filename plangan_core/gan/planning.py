@@ -5,6 +5,7 @@ import math
 import torch
 from pydantic import Field
 from torch import Tensor, nn
+from torch.nn import functional
 
 from plangan_core.gan.networks import Generators, OneStepModels
 from plangan_core.schema import Schema
@@ -21,6 +22,7 @@ class PlanningSettings(Schema):
     rotate_members: bool = Field(False, description="hand each rollout to the next member at every step")
     sharpness: float | None = Field(5.0, ge=0, description="softmax weight on the scores (alpha); null takes the best")
     distance_cost: float = Field(5.0, ge=0, description="cost of a step per metre from the goal, beside 1 for the step")
+    detour_cost: float = Field(20.0, ge=0, description="cost of a step per metre from the straight line to the goal")
     outside_cost: float = Field(200.0, ge=0, description="cost of a step per metre outside the workspace")
     stop_within: float | None = Field(
         0.6, gt=0, le=1, description="share of the tolerance within which the arm stops; null never stops"
@@ -69,7 +71,7 @@ class PlanningGraph(nn.Module):
         first_noise, *later_noise = noise.unbind(0)
         proposals = self._propose(view, target, first_noise)
         paths = self._imagine(state, target, proposals, later_noise)
-        costs = self._costs(paths, target, radius)
+        costs = self._costs(paths, representation.achieved(state), target, radius)
         control = view.to_world(self._choose(proposals, costs.mean(1)))
         if settings.stop_within is not None:
             distance = torch.linalg.vector_norm(representation.achieved(state) - target, dim=-1, keepdim=True)
@@ -108,16 +110,20 @@ class PlanningGraph(nn.Module):
         paths = representation.achieved(torch.stack(states, 2))
         return paths.unflatten(1, (batch, self._copies_per_member, -1)).transpose(0, 1).flatten(1, 2)
 
-    def _costs(self, paths: Tensor, target: Tensor, radius: Tensor) -> Tensor:
+    def _costs(self, paths: Tensor, start: Tensor, target: Tensor, radius: Tensor) -> Tensor:
         """(batch, copies, proposals): a rollout pays for each step that it is not at the goal."""
         settings = self._settings
-        distance = torch.linalg.vector_norm(paths - target[:, None, None, None], dim=-1)
+        offset = paths - target[:, None, None, None]
+        distance = torch.linalg.vector_norm(offset, dim=-1)
         at_goal = (distance < radius[:, None, None]).float()
         if settings.stop_within is not None:  # the arm will stop there, whatever the generators imagine next
             at_goal = at_goal.cumsum(-1).clamp(max=1)
         low, high = self._workspace
         outside = (torch.relu(low - paths) + torch.relu(paths - high)).sum(-1)
-        costs = ((1 - at_goal) * (1 + settings.distance_cost * distance + settings.outside_cost * outside)).mean(-1)
+        line = functional.normalize(start - target, dim=-1)[:, None, None, None]
+        detour = torch.linalg.vector_norm(offset - (offset * line).sum(-1, keepdim=True) * line, dim=-1)
+        step_costs = 1 + settings.distance_cost * distance + settings.detour_cost * detour + settings.outside_cost * outside
+        costs = ((1 - at_goal) * step_costs).mean(-1)
         return torch.where(costs < _WORST_COST, costs, _WORST_COST)  # a diverged rollout, NaN too, never wins
 
     def _choose(self, proposals: Tensor, costs: Tensor) -> Tensor:

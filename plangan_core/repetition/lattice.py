@@ -13,7 +13,7 @@ from plangan_core.runtime.spec import TaskSpec
 START, TARGET = 0, 1
 
 _SPACING_M = 0.035
-_RIM_M = 0.02  # of the workspace, left free so that a waypoint's overshoot stays where the arm can get behind it
+_RIM_M = 0.03  # of the workspace, left free so that a waypoint's overshoot stays where the arm can get behind it
 _STEPS_PER_MOVE = 5.0
 _STEPS_PER_METRE = 65.0
 _BUMP_STEPS = 20.0  # backing off, and getting behind the object again

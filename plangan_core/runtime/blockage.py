@@ -1,7 +1,6 @@
 """Notices, within a step or two, that something the model does not know is in the way.
 
 The arm is strong enough to drive the object through a thin wall, so this cannot wait for a budget to run out.
-Ice or a heavy object do not set it off: they never make the object lag behind the fingers that push it.
 """
 
 import numpy as np
@@ -14,6 +13,7 @@ LEVEL = np.array([1.0, 1.0, 0.0])  # flattens a vector onto the table
 _DECAY = 0.6  # of a running shortfall, per step
 # On a free table, with objects of 0.2 to 10 kg, neither shortfall passes 8 mm.
 _BLOCKED_M = 0.011
+_FORCE_M = 0.001  # an object that lags with no force on the gripper has only slid or tumbled
 
 
 class BlockageGuard:
@@ -31,8 +31,8 @@ class BlockageGuard:
             self._object_shortfall = np.zeros(3)  # the model expects a push, but the fingers are passing over
 
         gripper_lag = np.linalg.norm(self._gripper_shortfall)
-        object_lag = self._object_shortfall @ unit((pushed - gripper) * LEVEL)
-        if object_lag > max(_BLOCKED_M, gripper_lag):
+        push = unit((pushed - gripper) * LEVEL)
+        if self._object_shortfall @ push > max(_BLOCKED_M, gripper_lag) and self._gripper_shortfall @ push > _FORCE_M:
             return Contact(pushed + unit(self._object_shortfall) * pushing.object_radius_m, by_object=True)
         if gripper_lag > _BLOCKED_M:
             return Contact(gripper + unit(self._gripper_shortfall) * pushing.finger_radius_m, by_object=False)

@@ -76,6 +76,7 @@ PRESETS: dict[str, dict[str, Any]] = {
             "rotate_members": True,
             "sharpness": None,
             "distance_cost": 0,
+            "detour_cost": 0,
             "outside_cost": 0,
             "stop_within": None,
         },

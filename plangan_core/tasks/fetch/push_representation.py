@@ -16,7 +16,8 @@ _VECTORS = 8
 _QUARTER_TURN = math.pi / 2
 
 _GRIPPER_BOX = Box((1.04, 0.38), (1.61, 1.12))
-_CONTACT_RADIUS_M = 0.045
+_TABLE_MARGIN_M = 0.025  # the cube is never pushed nearer the edge
+_CONTACT_RADIUS_M = 0.048
 _PUSH_SPEED = 0.5  # of full scale; at full speed one step drives the cube 1.5 cm into a wall
 _MAX_LIFT_M = 0.008  # a cube higher than this is tumbling
 
@@ -59,17 +60,22 @@ class PushRepresentation(Representation):
         return torch.cat([target, torch.full_like(target[..., :1], layout.CUBE_REST_HEIGHT)], -1)
 
     def action(self, observation: Tensor, control: Tensor) -> Tensor:
-        """Keep the gripper in its box, slow against the cube, and at pushing height.
+        """Keep the gripper in its box and at pushing height, slow against the cube, and the cube on the table.
 
         A gripper that starts high comes down only beside the cube.
         """
         metres, pushing = self.spec.arm.metres_per_action, self.spec.pushing
         position, height = observation[..., layout.GRIPPER].split([2, 1], -1)
-        from_cube = observation[..., layout.CUBE][..., :2] - position
+        cube = observation[..., layout.CUBE][..., :2]
+        from_cube = cube - position
         distance = _length(from_cube).clamp(min=1e-6)
-        closing = (control * from_cube).sum(-1, keepdim=True) / distance
-        allowed = _PUSH_SPEED + torch.relu(distance - _CONTACT_RADIUS_M) / metres
-        control = control / torch.maximum(_length(control), closing / allowed).clamp(min=1)
+        push = from_cube / distance
+
+        low, high = self.maps.cube_box
+        room = (torch.relu(torch.where(push > 0, high - cube, cube - low)) / (push.abs() + 1e-6)).amin(-1, keepdim=True)
+        allowed = (room / metres).clamp(max=_PUSH_SPEED) + torch.relu(distance - _CONTACT_RADIUS_M) / metres
+        control = control / _length(control).clamp(min=1)  # the same top speed in every direction
+        control = control - push * torch.relu((control * push).sum(-1, keepdim=True) - allowed)
         low, high = self.maps.gripper_box
         sideways = torch.minimum(torch.maximum(control, (low - position) / metres), (high - position) / metres)
         near = torch.minimum(distance, _length(from_cube - sideways * metres)) < pushing.standoff_m
@@ -151,6 +157,7 @@ class _Maps:
         self.heading_weights = torch.tensor([0.7, 0.7, 0.3, 0.3])
 
         self.gripper_box = torch.tensor([_GRIPPER_BOX.low, _GRIPPER_BOX.high])
+        self.cube_box = torch.tensor([layout.TABLE.low, layout.TABLE.high]) + torch.tensor([[1], [-1]]) * _TABLE_MARGIN_M
         self.state_to_observation = torch.zeros(len(state), observation_dim)
         for entries, source in (
             (layout.GRIPPER, state[:, _GRIPPER]),

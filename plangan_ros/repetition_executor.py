@@ -1,0 +1,180 @@
+"""Serves `repeat_task`, as a client of `reach_goal`."""
+
+import math
+import time
+import traceback
+import uuid
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rclpy.action import ActionClient, ActionServer, CancelResponse
+from rclpy.node import Node
+from rclpy.task import Future
+from std_srvs.srv import Trigger
+from unique_identifier_msgs.msg import UUID
+
+from plangan_core.errors import InputError
+from plangan_core.repetition.executor import Ending, Executor
+from plangan_core.repetition.memory import Memory
+from plangan_core.repetition.router import STRATEGIES, make_router
+from plangan_core.runtime.goal import Goal, Outcome, Result
+from plangan_core.runtime.planner import Planner
+from plangan_ros.action import ReachGoal, RepeatTask
+from plangan_ros.conventions import NEWEST_ONLY, declare, steady_clock
+from plangan_ros.messages import conclude, from_point, goal_to_message, result_from_message, to_point
+from plangan_ros.msg import Observation
+
+_WATCH_PERIOD_S = 0.05
+_LEASE_S = 0.4  # if this node dies, the arm stops so much later
+
+
+@dataclass
+class _Move:
+    goal: Goal
+    id: UUID
+    heard_at: float  # from the planner server, on the steady clock
+    sent: bool = False
+    handle: Any = None
+
+
+@dataclass
+class _ActiveTask:
+    handle: Any
+    executor: Executor
+    done: Future
+    move: _Move | None = None
+    episode: int = 0  # of the first move; later ones are tied to it, so that a reset between two is noticed
+    position: np.ndarray | None = None
+
+
+class RepetitionExecutor(Node):
+    def __init__(self) -> None:
+        super().__init__("repetition_executor")
+        model = declare(self, "model", "fetch_push", "The planner server's model, for its workspace and sizes.")
+        memory = declare(self, "memory", "", "A file that keeps what is learned across restarts; empty for none.")
+        self._planner_timeout_s = declare(
+            self, "planner_timeout", 8.0, "Seconds of silence from reach_goal that end the task.", (0.01, 600.0)
+        )
+        self._task = Planner.load(model).task
+        self._memory_file = Path(memory).expanduser() if memory else None
+        self._memory = Memory.load(self._memory_file) if self._memory_file else Memory()
+        self._save()  # so that a file that cannot be written is found out now
+        self._active: _ActiveTask | None = None
+        self._stopped = False
+
+        self._reach = ActionClient(self, ReachGoal, "reach_goal")
+        self._keep_alive = self.create_publisher(UUID, "keep_alive", 10)
+        self.create_subscription(Observation, "observation", self._on_observation, NEWEST_ONLY)
+        self.create_service(Trigger, "forget", self._on_forget)
+        self._watchdog = self.create_timer(_WATCH_PERIOD_S, self._watch, clock=steady_clock())
+        self._watchdog.cancel()
+        self._server = ActionServer(self, RepeatTask, "repeat_task", self._execute, cancel_callback=lambda _: CancelResponse.ACCEPT)
+        self.get_logger().info(f"Serving repeat_task, remembering {self._memory.repetitions} repetitions")
+
+    def stop(self) -> None:
+        self._stopped = True
+        self._finish(Ending(Outcome.SHUTDOWN, "the repetition executor is shutting down"))
+
+    async def _execute(self, handle: Any) -> RepeatTask.Result:
+        request, steps = handle.request, []
+        try:
+            router = make_router(request.strategy or STRATEGIES[0], self._task, self._memory)
+            executor = Executor(self._task, router, [from_point(each) for each in request.targets], request.repetitions)
+        except InputError as error:
+            ending = Ending(Outcome.INVALID_GOAL, str(error))
+        else:
+            self._finish(Ending(Outcome.PREEMPTED, "a newer goal took over"))
+            self._active = active = _ActiveTask(handle, executor, Future(executor=self.executor))
+            self._watchdog.reset()
+            if self._stopped:
+                self.stop()
+            else:
+                self._advance(active, None)
+            ending, steps = await active.done, executor.steps
+        if ending.outcome is Outcome.CANCELED and not handle.is_cancel_requested:
+            ending = Ending(Outcome.PREEMPTED, "another client canceled the move")
+        self.get_logger().info(f"{ending.outcome.name} after repetitions of {steps} steps {ending.message}".strip())
+        return conclude(handle, ending.outcome, ending.message, RepeatTask.Result(steps=steps))
+
+    def _advance(self, active: _ActiveTask, result: Result | None) -> None:
+        active.move = None
+        try:
+            answer = active.executor.advance(result)
+            self._save()
+        except Exception as error:  # or the client would wait for ever
+            self.get_logger().error(traceback.format_exc())
+            answer = Ending(Outcome.INTERNAL_ERROR, repr(error))
+        if isinstance(answer, Ending):
+            self._finish(answer)
+        else:
+            active.move = _Move(answer, UUID(uuid=list(uuid.uuid4().bytes)), time.monotonic())
+            self._watch()
+
+    def _watch(self) -> None:
+        """Send the move when the server is there, keep it alive, and notice a cancel or the server's death."""
+        if (active := self._active) is None or (move := active.move) is None:
+            return
+        if active.handle.is_cancel_requested:
+            self._finish(Ending(Outcome.CANCELED, "the client canceled the goal"))
+        elif time.monotonic() - move.heard_at > self._planner_timeout_s:
+            self._finish(Ending(Outcome.PLANNER_UNAVAILABLE, "reach_goal does not answer: is planner_server running?"))
+        elif move.sent:
+            self._keep_alive.publish(move.id)
+        elif self._reach.server_is_ready():
+            move.sent = True
+            sending = self._reach.send_goal_async(
+                goal_to_message(move.goal, _LEASE_S, active.episode), partial(self._on_feedback, active, move), move.id
+            )
+            sending.add_done_callback(partial(self._on_accepted, active, move))
+
+    def _on_accepted(self, active: _ActiveTask, move: _Move, sending: Future) -> None:
+        move.handle = sending.result()
+        move.handle.get_result_async().add_done_callback(partial(self._on_result, active, move))
+        if active.move is not move:  # the task ended while the move was on its way
+            move.handle.cancel_goal_async()
+
+    def _on_feedback(self, active: _ActiveTask, move: _Move, _: Any) -> None:
+        if active.move is move:
+            move.heard_at, executor = time.monotonic(), active.executor
+            distance = math.nan if active.position is None else math.dist(active.position, executor.current.target)
+            active.handle.publish_feedback(
+                RepeatTask.Feedback(
+                    repetition=len(executor.steps) + 1, waypoint=to_point(move.goal.target), distance=distance
+                )
+            )
+
+    def _on_result(self, active: _ActiveTask, move: _Move, reply: Future) -> None:
+        if active.move is move:
+            result = reply.result().result
+            active.episode = result.episode
+            self._advance(active, result_from_message(result))
+
+    def _on_observation(self, observation: Observation) -> None:
+        if self._active:
+            self._active.position = from_point(observation.achieved)
+
+    def _on_forget(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        self._memory.forget()
+        try:
+            self._save()
+        except OSError as error:
+            response.message = f"forgot, but could not write the memory file: {error}"
+        else:
+            response.success = True
+        return response
+
+    def _finish(self, ending: Ending) -> None:
+        if (active := self._active) is None:
+            return
+        if active.move and active.move.handle:
+            active.move.handle.cancel_goal_async()
+        self._active = active.move = None
+        self._watchdog.cancel()
+        active.done.set_result(ending)
+
+    def _save(self) -> None:
+        if self._memory_file:
+            self._memory.save(self._memory_file)
