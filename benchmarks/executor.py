@@ -107,7 +107,13 @@ def summarise(runs: list[Run]) -> list[object]:
 
     finished = sum(len(each.steps) for each in runs) / (REPETITIONS * len(runs))
     incidents = sum(each.fell for each in runs), sum(each.crossed for each in runs)
-    return [f"{finished:.1%}", mean_steps(slice(2)), mean_steps(slice(-10 + REPETITIONS, None)), mean_steps(slice(None)), *incidents]
+    return [
+        f"{finished:.1%}",
+        mean_steps(slice(2)),
+        mean_steps(slice(-10 + REPETITIONS, None)),
+        mean_steps(slice(None)),
+        *incidents,
+    ]
 
 
 def main() -> None:

@@ -1,7 +1,5 @@
 """Draws worlds whose direct route is blocked, and in which another route exists."""
 
-from typing import Any
-
 import numpy as np
 
 from plangan_core.tasks.fetch.push import FetchPush
@@ -22,8 +20,10 @@ def random_world(seed: int) -> World:
         if blocked and np.linalg.norm(far - start) > 0.18 and _connected(start, far, walls):
             break
     patch = {"center": rng.uniform(_LOW, _HIGH).tolist(), "size": [0.12, 0.12], "friction": rng.uniform(0.02, 0.3)}
-    values: dict[str, Any] = {"start": start.tolist(), "targets": [far.tolist(), start.tolist()], "walls": walls}
-    return World(**values, patches=[patch] if rng.random() < 1 / 3 else [], cube_mass=0.5 * 16 ** rng.random())
+    patches, mass = [patch] if rng.random() < 1 / 3 else [], 0.5 * 16 ** rng.random()
+    return World.model_validate(
+        {"start": start, "targets": [far, start], "walls": walls, "patches": patches, "cube_mass": mass}
+    )
 
 
 def _obstacle(rng: np.random.Generator) -> list[Wall]:
@@ -36,7 +36,7 @@ def _obstacle(rng: np.random.Generator) -> list[Wall]:
     else:
         arms = np.diag(rng.uniform(0.08, 0.15, 2) * rng.choice([-1, 1], 2))
         parts = [(centre + arm / 2, np.abs(arm) + thickness) for arm in arms]
-    return [Wall(center=tuple(at.round(3).tolist()), size=(*size.round(3).tolist(), round(height, 3))) for at, size in parts]
+    return [Wall.model_validate({"center": at.round(3), "size": np.round([*size, height], 3)}) for at, size in parts]
 
 
 def _connected(start: np.ndarray, end: np.ndarray, walls: list[Wall]) -> bool:

@@ -4,14 +4,23 @@ import difflib
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Strict, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 from ruamel.yaml import YAML, YAMLError
 
 from plangan_core.errors import InputError
 
 MAX_FILE_BYTES = 100_000
 
-Number = Annotated[float, Strict()]  # `2` will do, `true` will not
+
+def _not_a_boolean(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("must be a number")
+    return value
+
+
+# `2`, `2.0`, `2e0` and `"2"` are all the same number, but `true` is not one.
+Number = Annotated[float, BeforeValidator(_not_a_boolean)]
+Count = Annotated[int, BeforeValidator(_not_a_boolean)]
 
 
 class Schema(BaseModel):

@@ -9,7 +9,9 @@ from plangan_core.runtime.planner import Planner
 from plangan_core.tasks.fetch.simulator import Simulator
 
 
-def reach(planner: Planner, simulator: Simulator, goal: Goal, after_step: Callable[[], object] = lambda: None) -> Result:
+def reach(
+    planner: Planner, simulator: Simulator, goal: Goal, after_step: Callable[[], object] = lambda: None
+) -> Result:
     drive = Drive(planner, goal)
     while not isinstance(answer := drive.step(simulator.observation, simulator.applied_action), Result):
         simulator.step(answer)

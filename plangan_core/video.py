@@ -25,7 +25,9 @@ def filming(env: gymnasium.Env, spec: TaskSpec, path: Path | None) -> Iterator[C
 
     frames = iter(range(round(_MAX_SECONDS / spec.control_period_s)))
     gif = path.suffix.lower() == ".gif"
-    timing = {"duration": 1e3 * spec.control_period_s, "loop": 0} if gif else {"fps": 1 / spec.control_period_s}
+    timing: dict[str, Any] = (
+        {"duration": 1e3 * spec.control_period_s, "loop": 0} if gif else {"fps": 1 / spec.control_period_s}
+    )
     with (
         closing(_open_camera(env)) as camera,
         replacing(path) as scratch,

@@ -71,7 +71,9 @@ class RepetitionExecutor(Node):
         self.create_service(Trigger, "forget", self._on_forget)
         self._watchdog = self.create_timer(_WATCH_PERIOD_S, self._watch, clock=steady_clock())
         self._watchdog.cancel()
-        self._server = ActionServer(self, RepeatTask, "repeat_task", self._execute, cancel_callback=lambda _: CancelResponse.ACCEPT)
+        self._server = ActionServer(
+            self, RepeatTask, "repeat_task", self._execute, cancel_callback=lambda _: CancelResponse.ACCEPT
+        )
         self.get_logger().info(f"Serving repeat_task, remembering {self._memory.repetitions} repetitions")
 
     def stop(self) -> None:

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from plangan_core.cli.arguments import add_simulation_arguments, file_ending, whole_number
-
 from plangan_core.repetition.executor import MAX_REPETITIONS, Executor
 from plangan_core.repetition.memory import Memory
 from plangan_core.repetition.router import STRATEGIES, make_router
@@ -32,8 +31,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> dict[str, Any]:
     from tqdm import tqdm
 
+    from plangan_core.route_picture import draw_routes
     from plangan_core.simulation import repeat
-    from plangan_core.tasks.fetch.route_picture import draw_routes
     from plangan_core.tasks.fetch.simulator import Simulator
     from plangan_core.tasks.fetch.world import load_world
     from plangan_core.video import filming

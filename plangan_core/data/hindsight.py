@@ -9,17 +9,21 @@ from pydantic import Field
 from torch import Tensor
 
 from plangan_core.data.episodes import Episode, pack
-from plangan_core.schema import Schema
+from plangan_core.schema import Number, Schema
 from plangan_core.tasks.representation import Representation
 
 
 class HindsightSettings(Schema):
-    mean_steps_ahead: float | None = Field(
-        12.0, gt=1, description="mean of the geometric distance to a hindsight goal; null draws it uniformly"
+    mean_steps_ahead: Number | None = Field(
+        default=12.0, gt=1, description="mean of the geometric distance to a hindsight goal; null draws it uniformly"
     )
-    min_displacement_m: float = Field(0.015, ge=0, description="a nearer hindsight goal teaches nothing, and is redrawn")
-    on_arrival: bool = Field(True, description="take goals only at moments when the object moves")
-    recency: float = Field(2.0, ge=1, le=100, description="how strongly newer steps are favoured; 1 is not at all")
+    min_displacement_m: Number = Field(
+        default=0.015, ge=0, description="a nearer hindsight goal teaches nothing, and is redrawn"
+    )
+    on_arrival: bool = Field(default=True, description="take goals only at moments when the object moves")
+    recency: Number = Field(
+        default=2.0, ge=1, le=100, description="how strongly newer steps are favoured; 1 is not at all"
+    )
 
 
 class Segments(NamedTuple):
@@ -36,7 +40,9 @@ class HindsightSampler:
     _STILL_M = 0.002  # per step
     _MAX_DRAWS = 100
 
-    def __init__(self, episodes: Sequence[Episode], representation: Representation, settings: HindsightSettings) -> None:
+    def __init__(
+        self, episodes: Sequence[Episode], representation: Representation, settings: HindsightSettings
+    ) -> None:
         self._representation, self._settings = representation, settings
         arrays = {name: torch.from_numpy(array) for name, array in pack(episodes).items()}
         rows = arrays["lengths"] + 1
@@ -95,5 +101,7 @@ class HindsightSampler:
 
     def _gather(self, starts: Tensor, goals: Tensor, shape: tuple[int, ...]) -> Segments:
         window = starts[:, None] + torch.arange(goals.shape[1] + 1)
-        parts = self._representation.augment(self._states[window], self._controls[window[:, :-1]], self._achieved[goals])
+        parts = self._representation.augment(
+            self._states[window], self._controls[window[:, :-1]], self._achieved[goals]
+        )
         return Segments(*(part.unflatten(0, shape) for part in parts))

@@ -13,24 +13,30 @@ from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from plangan_core.data.hindsight import HindsightSampler, Segments
 from plangan_core.gan.networks import Discriminators, Generators, NetworkSettings, OneStepModels
-from plangan_core.schema import Schema
+from plangan_core.schema import Count, Number, Schema
 from plangan_core.tasks.representation import Representation
 
 
 class LearnerSettings(Schema):
-    tau: int = Field(1, ge=1, le=50, description="steps that a generator runs on its own output in training")
-    gan_loss: Literal["non_saturating", "wasserstein"] = Field("non_saturating", description="the adversarial loss")
-    regression_loss: Literal["huber", "squared"] = Field("huber", description="for one-step models and regulariser")
-    regulariser: float = Field(1.0, ge=0, description="weight of agreement with the one-step models (lambda)")
-    instance_noise: float = Field(0.15, ge=0, description="noise on the discriminators' input")
-    gan_batch: int = Field(64, ge=2, le=16384, description="segments per GAN and update")
-    model_batch: int = Field(128, ge=1, le=16384, description="transitions per one-step model and update")
-    generator_lr: float = Field(1e-3, gt=0, le=1, description="Adam's rate for the generators")
-    discriminator_lr: float = Field(2e-3, gt=0, le=1, description="Adam's rate for the discriminators")
-    model_lr: float = Field(4e-3, gt=0, le=1, description="Adam's rate for the one-step models")
-    gan_beta2: float = Field(0.99, ge=0, lt=1, description="Adam's second beta for the GANs; the first is 0.5")
-    l2: float = Field(0.0, ge=0, description="weight of the squared parameters in every loss")
-    averaging: float = Field(0.99, ge=0, lt=1, description="decay of the weights' moving average that plans; 0 is none")
+    tau: Count = Field(default=1, ge=1, le=50, description="steps that a generator runs on its own output in training")
+    gan_loss: Literal["non_saturating", "wasserstein"] = Field(
+        default="non_saturating", description="the adversarial loss"
+    )
+    regression_loss: Literal["huber", "squared"] = Field(
+        default="huber", description="for one-step models and regulariser"
+    )
+    regulariser: Number = Field(default=1.0, ge=0, description="weight of agreement with the one-step models (lambda)")
+    instance_noise: Number = Field(default=0.15, ge=0, description="noise on the discriminators' input")
+    gan_batch: Count = Field(default=64, ge=2, le=16384, description="segments per GAN and update")
+    model_batch: Count = Field(default=128, ge=1, le=16384, description="transitions per one-step model and update")
+    generator_lr: Number = Field(default=1e-3, gt=0, le=1, description="Adam's rate for the generators")
+    discriminator_lr: Number = Field(default=2e-3, gt=0, le=1, description="Adam's rate for the discriminators")
+    model_lr: Number = Field(default=4e-3, gt=0, le=1, description="Adam's rate for the one-step models")
+    gan_beta2: Number = Field(default=0.99, ge=0, lt=1, description="Adam's second beta for the GANs; the first is 0.5")
+    l2: Number = Field(default=0.0, ge=0, description="weight of the squared parameters in every loss")
+    averaging: Number = Field(
+        default=0.99, ge=0, lt=1, description="decay of the weights' moving average that plans; 0 is none"
+    )
 
 
 class Learner(nn.Module):

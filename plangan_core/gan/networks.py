@@ -5,16 +5,16 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from plangan_core.gan.layers import ensemble_mlp
-from plangan_core.schema import Schema
+from plangan_core.schema import Count, Schema
 from plangan_core.tasks.representation import Representation
 
 
 class NetworkSettings(Schema):
-    members: int = Field(3, ge=1, le=32, description="GANs in the ensemble, and one-step models")
-    hidden: int = Field(64, ge=4, le=2048, description="width of the two hidden layers")
-    noise_dim: int = Field(4, ge=1, le=512, description="random inputs of a generator")
-    batch_norm: bool = Field(False, description="batch normalisation in the generators")
-    spectral_norm: bool = Field(False, description="spectral normalisation in the discriminators")
+    members: Count = Field(default=3, ge=1, le=32, description="GANs in the ensemble, and one-step models")
+    hidden: Count = Field(default=64, ge=4, le=2048, description="width of the two hidden layers")
+    noise_dim: Count = Field(default=4, ge=1, le=512, description="random inputs of a generator")
+    batch_norm: bool = Field(default=False, description="batch normalisation in the generators")
+    spectral_norm: bool = Field(default=False, description="spectral normalisation in the discriminators")
 
 
 class Generators(nn.Module):
@@ -44,7 +44,10 @@ class Discriminators(nn.Module):
         super().__init__()
         self.net = ensemble_mlp(
             settings.members,
-            representation.feature_dim + representation.target_feature_dim + representation.control_dim + representation.state_dim,
+            representation.feature_dim
+            + representation.target_feature_dim
+            + representation.control_dim
+            + representation.state_dim,
             settings.hidden,
             1,
             norm="spectral" if settings.spectral_norm else None,
@@ -61,7 +64,12 @@ class OneStepModels(nn.Module):
 
     def __init__(self, representation: Representation, settings: NetworkSettings) -> None:
         super().__init__()
-        self.net = ensemble_mlp(settings.members, representation.feature_dim + representation.control_dim, settings.hidden, representation.state_dim)
+        self.net = ensemble_mlp(
+            settings.members,
+            representation.feature_dim + representation.control_dim,
+            settings.hidden,
+            representation.state_dim,
+        )
 
     def forward(self, features: Tensor, control: Tensor) -> Tensor:
         return self.net(torch.cat([features, control], -1))

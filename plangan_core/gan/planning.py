@@ -8,24 +8,32 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from plangan_core.gan.networks import Generators, OneStepModels
-from plangan_core.schema import Schema
+from plangan_core.schema import Count, Number, Schema
 from plangan_core.tasks.representation import Representation, View
 
 _WORST_COST = 1e4
 
 
 class PlanningSettings(Schema):
-    proposals: int = Field(18, ge=1, le=1024, description="first actions to compare (Q)")
-    copies: int = Field(3, ge=1, le=1024, description="rollouts of each (C), rounded up to a multiple of the members")
-    horizon: int = Field(12, ge=1, le=200, description="steps in a rollout")
-    dynamics_by_generators: bool = Field(False, description="move rollouts by the generators' own predictions")
-    rotate_members: bool = Field(False, description="hand each rollout to the next member at every step")
-    sharpness: float | None = Field(5.0, ge=0, description="softmax weight on the scores (alpha); null takes the best")
-    distance_cost: float = Field(5.0, ge=0, description="cost of a step per metre from the goal, beside 1 for the step")
-    detour_cost: float = Field(20.0, ge=0, description="cost of a step per metre from the straight line to the goal")
-    outside_cost: float = Field(200.0, ge=0, description="cost of a step per metre outside the workspace")
-    stop_within: float | None = Field(
-        0.6, gt=0, le=1, description="share of the tolerance within which the arm stops; null never stops"
+    proposals: Count = Field(default=18, ge=1, le=1024, description="first actions to compare (Q)")
+    copies: Count = Field(
+        default=3, ge=1, le=1024, description="rollouts of each (C), rounded up to a multiple of the members"
+    )
+    horizon: Count = Field(default=12, ge=1, le=200, description="steps in a rollout")
+    dynamics_by_generators: bool = Field(default=False, description="move rollouts by the generators' own predictions")
+    rotate_members: bool = Field(default=False, description="hand each rollout to the next member at every step")
+    sharpness: Number | None = Field(
+        default=5.0, ge=0, description="softmax weight on the scores (alpha); null takes the best"
+    )
+    distance_cost: Number = Field(
+        default=5.0, ge=0, description="cost of a step per metre from the goal, beside 1 for the step"
+    )
+    detour_cost: Number = Field(
+        default=10.0, ge=0, description="cost of a step per metre from the straight line to the goal"
+    )
+    outside_cost: Number = Field(default=200.0, ge=0, description="cost of a step per metre outside the workspace")
+    stop_within: Number | None = Field(
+        default=0.6, gt=0, le=1, description="share of the tolerance within which the arm stops; null never stops"
     )
 
 
@@ -87,7 +95,9 @@ class PlanningGraph(nn.Module):
     def _propose(self, view: View, target: Tensor, noise: Tensor) -> Tensor:
         """(batch, proposals, control_dim), shared out evenly among the generators."""
         batch, each = len(target), math.ceil(self._settings.proposals / self._members)
-        features, target_features = (self._for_members(rows, each) for rows in (view.features, view.target_features(target)))
+        features, target_features = (
+            self._for_members(rows, each) for rows in (view.features, view.target_features(target))
+        )
         noise = noise.unflatten(1, (batch, -1))[:, :, :each].flatten(1, 2)
         controls, _ = self.generators(features, target_features, noise)
         return controls.unflatten(1, (batch, each)).permute(1, 2, 0, 3).flatten(1, 2)[:, : self._settings.proposals]
@@ -122,7 +132,9 @@ class PlanningGraph(nn.Module):
         outside = (torch.relu(low - paths) + torch.relu(paths - high)).sum(-1)
         line = functional.normalize(start - target, dim=-1)[:, None, None, None]
         detour = torch.linalg.vector_norm(offset - (offset * line).sum(-1, keepdim=True) * line, dim=-1)
-        step_costs = 1 + settings.distance_cost * distance + settings.detour_cost * detour + settings.outside_cost * outside
+        step_costs = (
+            1 + settings.distance_cost * distance + settings.detour_cost * detour + settings.outside_cost * outside
+        )
         costs = ((1 - at_goal) * step_costs).mean(-1)
         return torch.where(costs < _WORST_COST, costs, _WORST_COST)  # a diverged rollout, NaN too, never wins
 

@@ -88,5 +88,7 @@ class Executor:
 
 def _exhausted(repetition: Repetition) -> bool:
     return (
-        repetition.failed_moves >= MAX_FAILED_MOVES or len(repetition.moves) >= MAX_MOVES or repetition.steps >= MAX_STEPS
+        repetition.failed_moves >= MAX_FAILED_MOVES
+        or len(repetition.moves) >= MAX_MOVES
+        or repetition.steps >= MAX_STEPS
     )

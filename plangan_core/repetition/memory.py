@@ -91,7 +91,9 @@ class Memory:
             require_readable(path, content["format_version"], FORMAT_VERSION)
             return cls(
                 repetitions=int(_finite(content["repetitions"])),
-                bumps=[Bump(_finite(x), _finite(y), None if to is None else _finite(to)) for x, y, to in content["bumps"]],
+                bumps=[
+                    Bump(_finite(x), _finite(y), None if to is None else _finite(to)) for x, y, to in content["bumps"]
+                ],
                 trials=[Trial._make([*map(_finite, numbers), bool(ok)]) for *numbers, ok in content["trials"]],
                 trail={(int(_finite(x)), int(_finite(y))) for x, y in content["trail"]},
             )

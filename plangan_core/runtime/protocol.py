@@ -22,7 +22,9 @@ class CommandGate:
 
     def offer(self, episode: int, step: int, action: np.ndarray) -> bool:
         """Keep a command for the next step, if it is fit to obey."""
-        fresh = episode == self.episode and max(self._answered + 1, self.step - self._max_age_steps) <= step <= self.step
+        fresh = (
+            episode == self.episode and max(self._answered + 1, self.step - self._max_age_steps) <= step <= self.step
+        )
         if not (fresh and action.shape == (self._action_dim,) and np.isfinite(action).all()):
             return False
         self._answered, self._waiting = step, action.clip(-1, 1)

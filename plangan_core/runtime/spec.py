@@ -36,7 +36,9 @@ class Arm:
     def position(self, observation: np.ndarray) -> np.ndarray:
         return observation[..., self.position_index : self.position_index + 3]
 
-    def toward(self, target: np.ndarray, observation: np.ndarray, last_action: np.ndarray, speed: float = 1.0) -> np.ndarray:
+    def toward(
+        self, target: np.ndarray, observation: np.ndarray, last_action: np.ndarray, speed: float = 1.0
+    ) -> np.ndarray:
         """The action that moves the gripper straight to `target`, and leaves the fingers as commanded.
 
         With a fixed target this is a hold. A zero action is not: under it the arm sinks.
@@ -86,4 +88,4 @@ class TaskSpec:
         """The inverse of `dataclasses.asdict`."""
         workspace = Box(tuple(values["workspace"]["low"]), tuple(values["workspace"]["high"]))
         parts = {"workspace": workspace, "arm": Arm(**values["arm"]), "pushing": Pushing(**values["pushing"])}
-        return cls(**(values | parts))
+        return cls(**{**values, **parts})

@@ -37,7 +37,9 @@ def save_checkpoint(trainer: Trainer, path: Path) -> None:
         "progress": asdict(trainer.progress),
         "numpy_random": trainer.rng.bit_generator.state,
     }
-    tensors = {f"{group}/{key}": value.contiguous() for group, values in groups.items() for key, value in values.items()}
+    tensors = {
+        f"{group}/{key}": value.contiguous() for group, values in groups.items() for key, value in values.items()
+    }
     with replacing(path) as scratch:
         scratch.write_bytes(save(tensors, {_KEY: json.dumps(header)}))
 

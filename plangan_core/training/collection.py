@@ -9,7 +9,7 @@ import torch
 from pydantic import Field
 
 from plangan_core.data.episodes import Episode
-from plangan_core.schema import Schema
+from plangan_core.schema import Count, Number, Schema
 from plangan_core.tasks.representation import Representation
 
 Policy = Callable[[np.ndarray, np.ndarray], np.ndarray]  # batches of observations and goals -> actions
@@ -19,13 +19,19 @@ _RESET_SEEDS = (2**40, 2**62)
 
 
 class CollectionSettings(Schema):
-    envs: int = Field(4, ge=1, le=256, description="environments planned as one batch")
-    round_steps: int = Field(100, ge=2, le=10_000, description="steps of each environment between resets")
-    random_episodes: int = Field(3, ge=1, description="random episodes that must move the object before planning starts")
-    moved_m: float = Field(0.02, ge=0, description="how far the object must end from its start to count as moved")
-    keep_unmoved: bool = Field(True, description="also learn from episodes that did not move it")
-    action_noise: float = Field(0.2, ge=0, description="standard deviation added to the planner's actions")
-    chain_goals: bool = Field(True, description="set a new goal, with no reset, when one is reached or given up")
+    envs: Count = Field(default=4, ge=1, le=256, description="environments planned as one batch")
+    round_steps: Count = Field(default=100, ge=2, le=10_000, description="steps of each environment between resets")
+    random_episodes: Count = Field(
+        default=3, ge=1, description="random episodes that must move the object before planning starts"
+    )
+    moved_m: Number = Field(
+        default=0.02, ge=0, description="how far the object must end from its start to count as moved"
+    )
+    keep_unmoved: bool = Field(default=True, description="also learn from episodes that did not move it")
+    action_noise: Number = Field(default=0.2, ge=0, description="standard deviation added to the planner's actions")
+    chain_goals: bool = Field(
+        default=True, description="set a new goal, with no reset, when one is reached or given up"
+    )
 
 
 @dataclass
@@ -39,9 +45,19 @@ class _Attempt:
 
 class Collector:
     def __init__(
-        self, envs: Sequence[gymnasium.Env], representation: Representation, settings: CollectionSettings, rng: np.random.Generator
+        self,
+        envs: Sequence[gymnasium.Env],
+        representation: Representation,
+        settings: CollectionSettings,
+        rng: np.random.Generator,
     ) -> None:
-        self._envs, self._representation, self._spec, self._settings, self._rng = envs, representation, representation.spec, settings, rng
+        self._envs, self._representation, self._spec, self._settings, self._rng = (
+            envs,
+            representation,
+            representation.spec,
+            settings,
+            rng,
+        )
 
     def moved(self, episode: Episode) -> bool:
         first, last = self._spec.achieved(episode.observations[[0, -1]])

@@ -18,7 +18,8 @@ def write_reports(history: Sequence[Row], title: str, folder: Path) -> None:
     _write_csv(history, folder / "metrics.csv")
     _draw_curve(history, title, folder / "learning_curve.png")
     step = int(history[-1]["env_steps"])
-    # purge_step drops what a killed run logged after its last checkpoint. Event files are otherwise named by the second.
+    # purge_step drops what a killed run logged after its last checkpoint.
+    # Without the suffix, two event files of the same second would have one name.
     with SummaryWriter(str(folder / "tensorboard"), purge_step=step, filename_suffix=f".{step}") as writer:
         for name, value in history[-1].items():
             writer.add_scalar(name, value, step)

@@ -11,21 +11,25 @@ from plangan_core.errors import InputError
 from plangan_core.gan.learner import LearnerSettings
 from plangan_core.gan.networks import NetworkSettings
 from plangan_core.gan.planning import PlanningSettings
-from plangan_core.schema import Schema, parse_yaml, read_yaml, validate
+from plangan_core.schema import Count, Number, Schema, parse_yaml, read_yaml, validate
 from plangan_core.training.collection import CollectionSettings
 
 
 class Settings(Schema):
     """The defaults are the `compact` preset."""
 
-    seed: int = Field(0, ge=0, lt=2**32, description="of the weights, the batches and the episodes")
-    env_steps: int = Field(10_000, ge=1, le=10**8, description="environment steps to learn from, discarded ones too")
-    task_knowledge: bool = Field(True, description="use the task's features, symmetries and limits")
-    initial_updates: int = Field(1000, ge=0, description="updates on the random episodes")
-    updates_per_step: float = Field(1.0, ge=0, le=1000, description="updates for each step kept after those")
-    evaluate_every: int = Field(2000, ge=1, description="environment steps between measurements of success")
-    evaluation_episodes: int = Field(40, ge=1, le=10_000, description="episodes in each; nothing is learned from them")
-    threads: int = Field(1, ge=1, le=1024, description="torch's threads")
+    seed: Count = Field(default=0, ge=0, lt=2**32, description="of the weights, the batches and the episodes")
+    env_steps: Count = Field(
+        default=10_000, ge=1, le=10**8, description="environment steps to learn from, discarded ones too"
+    )
+    task_knowledge: bool = Field(default=True, description="use the task's features, symmetries and limits")
+    initial_updates: Count = Field(default=1000, ge=0, description="updates on the random episodes")
+    updates_per_step: Number = Field(default=1.0, ge=0, le=1000, description="updates for each step kept after those")
+    evaluate_every: Count = Field(default=2000, ge=1, description="environment steps between measurements of success")
+    evaluation_episodes: Count = Field(
+        default=40, ge=1, le=10_000, description="episodes in each; nothing is learned from them"
+    )
+    threads: Count = Field(default=1, ge=1, le=1024, description="torch's threads")
     collection: CollectionSettings = CollectionSettings()
     hindsight: HindsightSettings = HindsightSettings()
     networks: NetworkSettings = NetworkSettings()

@@ -1,6 +1,6 @@
 """Fetch Push as a robot that keeps running: in a world of the user's, and holding still when not commanded."""
 
-from typing import Any
+from typing import Any, cast
 
 import mujoco
 import numpy as np
@@ -26,7 +26,7 @@ class Simulator:
 
     def __init__(self, world: World | None = None, seed: int | None = None) -> None:
         self._world = world or World()
-        self.env: Any = FetchPush().make_env()
+        self.env = cast(Any, FetchPush().make_env())
         if world is not None:
             _rebuild(self.env, world)
         model = self.env.model

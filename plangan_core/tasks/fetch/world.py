@@ -42,10 +42,10 @@ class Patch(_Rectangle):
 
 class World(Schema):
     start: Point | None = None  # of the cube; None draws it as the stock task does
-    targets: tuple[Point, ...] = Field(((1.46, 0.75), (1.22, 0.75)), max_length=MAX_PARTS)
-    walls: tuple[Wall, ...] = Field((), max_length=MAX_PARTS)
-    patches: tuple[Patch, ...] = Field((), max_length=MAX_PARTS)
-    cube_mass: Number = Field(2.0, ge=0.01, le=100)  # kg
+    targets: tuple[Point, ...] = Field(default=((1.46, 0.75), (1.22, 0.75)), max_length=MAX_PARTS)
+    walls: tuple[Wall, ...] = Field(default=(), max_length=MAX_PARTS)
+    patches: tuple[Patch, ...] = Field(default=(), max_length=MAX_PARTS)
+    cube_mass: Number = Field(default=2.0, ge=0.01, le=100)  # kg
 
     def why_cube_cannot_stand(self, point: np.ndarray | Point) -> str | None:
         where = f"a cube at ({point[0]:g}, {point[1]:g})"

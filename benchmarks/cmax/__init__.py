@@ -1,0 +1,1 @@
+"""Our own versions of the two experiments in the CMAX++ paper."""

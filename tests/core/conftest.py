@@ -1,0 +1,41 @@
+import json
+
+import pytest
+from hypothesis import settings
+
+from plangan_core import Planner
+from plangan_core.cli import main
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def planner():
+    return Planner.load("fetch_push", seed=0)
+
+
+@pytest.fixture
+def plangan(capsys):
+    """Run a command that must succeed, and give its JSON."""
+
+    def run(*arguments):
+        status = main([*map(str, arguments), "--json"])
+        output = capsys.readouterr()
+        assert status == 0, output.err
+        return json.loads(output.out)
+
+    return run
+
+
+@pytest.fixture
+def refusal(capsys):
+    """Run a command that must fail, and give its last line."""
+
+    def run(*arguments):
+        assert main([*map(str, arguments)]) == 1
+        output = capsys.readouterr()
+        assert output.out == ""
+        return output.err.splitlines()[-1]
+
+    return run

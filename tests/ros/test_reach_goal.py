@@ -1,0 +1,199 @@
+import math
+import signal
+import subprocess
+
+import numpy as np
+import pytest
+from action_msgs.msg import GoalStatus
+from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import JointState
+
+from plangan_core import Planner
+from plangan_core.runtime.goal import Approach, Goal, Outcome
+from plangan_core.simulation import reach
+from plangan_core.tasks.fetch.simulator import Simulator
+from plangan_ros.action import ReachGoal, RepeatTask
+from plangan_ros.messages import from_point
+from plangan_ros.msg import Command, Observation
+from plangan_ros.processes import node_command
+
+Code = ReachGoal.Result
+START, FAR = (1.2, 0.55), (1.48, 0.98)  # more than a second apart
+
+
+@pytest.fixture
+def real_time(rig):
+    rig.bridge, rig.server = rig.start("sim_bridge"), rig.start("planner_server")
+    assert rig.client.reset(position=START).success
+    return rig
+
+
+def test_every_outcome_and_approach_has_its_constant():
+    failures = [outcome.name for outcome in Outcome if outcome is not Outcome.REACHED]
+
+    assert len({getattr(RepeatTask.Result, name) for name in failures} - {0}) == len(failures)
+    assert all(getattr(Code, name) == getattr(RepeatTask.Result, name) for name in failures if hasattr(Code, name))
+    assert all(getattr(ReachGoal.Goal, f"APPROACH_{approach.name}") == approach for approach in Approach)
+
+
+def test_in_lockstep_the_nodes_take_the_same_steps_as_the_core_alone(rig):
+    rig.start("planner_server", seed=4)
+    rig.start("sim_bridge", lockstep=True)
+    planner, simulator = Planner.load("fetch_push", seed=4), Simulator(seed=7)
+    rig.client.reset(seed=7)
+    for x, y in [(1.4, 0.8), (1.25, 0.65), (1.45, 0.7)]:
+        feedback = []
+
+        reply = rig.client.wait(rig.client.reach((x, y), feedback.append).get_result_async())
+
+        expected = reach(planner, simulator, Goal(np.array([x, y, 0])))
+        assert (reply.status, reply.result.error_code) == (GoalStatus.STATUS_SUCCEEDED, Code.NONE)
+        assert reply.result.steps == expected.steps
+        np.testing.assert_allclose(from_point(reply.result.position), expected.position, atol=1e-6)
+        assert feedback[0].distance > 0.05 > reply.result.distance
+
+
+def test_in_real_time_the_cube_comes_to_rest_at_the_target_and_the_arm_holds(real_time):
+    real_time.assert_arm_holds()
+
+    result = real_time.client.result(real_time.client.reach(FAR))
+
+    assert result.error_code == Code.NONE
+    real_time.assert_arm_holds()
+    assert math.dist(from_point(real_time.observations[-1].achieved)[:2], FAR) == pytest.approx(
+        result.distance, abs=1e-3
+    )
+
+
+def test_a_cancel_stops_the_arm(real_time):
+    handle = real_time.under_way(real_time.client.reach, FAR)
+
+    real_time.client.wait(handle.cancel_goal_async())
+
+    reply = real_time.client.wait(handle.get_result_async())
+    assert (reply.status, reply.result.error_code) == (GoalStatus.STATUS_CANCELED, Code.CANCELED)
+    real_time.assert_arm_holds()
+
+
+def test_a_newer_goal_preempts_but_an_invalid_one_does_not(real_time):
+    client = real_time.client
+    first = real_time.under_way(client.reach, FAR)
+    second = real_time.under_way(client.reach, (1.45, 0.9))
+
+    refusals = [client.result(client.reach(target)) for target in [(2.0, 0.75), (math.nan, 0.75)]]
+
+    assert [result.error_code for result in refusals] == [Code.INVALID_GOAL] * 2
+    assert all("x 1.13 to 1.52, y 0.47 to 1.03" in result.error_msg for result in refusals)
+    reply = client.wait(first.get_result_async())
+    assert (reply.status, reply.result.error_code) == (GoalStatus.STATUS_ABORTED, Code.PREEMPTED)
+    assert client.result(second).error_code == Code.NONE
+
+
+def test_a_reset_aborts_the_goal_and_a_refused_reset_changes_nothing(real_time):
+    client = real_time.client
+    handle = real_time.under_way(client.reach, FAR)
+    episode = real_time.observations[-1].episode
+
+    refused, accepted = client.reset(position=(3.0, 0.75)), client.reset(seed=1)
+
+    assert (refused.success, refused.episode) == (False, episode)
+    assert "not wholly on the table" in refused.message
+    assert accepted.episode != episode
+    assert client.result(handle).error_code == Code.RESET
+    assert client.result(client.reach(FAR, episode=episode)).error_code == Code.RESET
+
+
+def test_budgets_and_leases_end_a_goal(real_time):
+    client = real_time.client
+
+    assert client.result(client.reach(FAR, max_steps=2)).error_code == Code.OUT_OF_STEPS
+    assert client.result(client.reach(FAR, lease=0.2)).error_code == Code.LAPSED
+    real_time.assert_arm_holds()
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
+def test_a_signalled_server_answers_its_client_and_exits_cleanly(real_time, ending):
+    result = real_time.under_way(real_time.client.reach, FAR).get_result_async()
+    real_time.watch(3)
+
+    real_time.server.send_signal(ending)
+
+    assert real_time.client.wait(result).result.error_code == Code.SHUTDOWN
+    real_time.assert_arm_holds()
+    assert real_time.server.wait(10) == 0
+
+
+def test_the_arm_holds_when_the_server_dies(real_time):
+    real_time.under_way(real_time.client.reach, FAR)
+
+    real_time.server.kill()
+
+    real_time.assert_arm_holds()
+
+
+def test_the_goal_ends_when_the_bridge_dies_and_the_next_succeeds_after_a_restart(real_time):
+    client = real_time.client
+    handle = real_time.under_way(client.reach, FAR)
+
+    real_time.bridge.kill()
+
+    assert client.result(handle).error_code == Code.STALE_OBSERVATION
+    real_time.start("sim_bridge")
+    real_time.watch(3)
+    assert client.result(client.reach(FAR)).error_code == Code.NONE
+
+
+@pytest.mark.parametrize(("task", "vector"), [("four_rooms", [0.0] * 25), ("fetch_push", [math.nan] * 25)])
+def test_an_observation_that_the_model_cannot_use_is_never_acted_on(rig, task, vector):
+    rig.start("planner_server")
+    commands, publisher = [], rig.client.create_publisher(Observation, "observation", 1)
+    rig.client.create_subscription(Command, "command", commands.append, 10)
+    rig.client.create_timer(0.02, lambda: publisher.publish(Observation(episode=1, task=task, vector=vector)))
+
+    assert rig.client.result(rig.client.reach(FAR)).error_code == Code.INVALID_OBSERVATION
+    assert commands == []
+
+
+def test_a_lockstep_bridge_steps_once_for_each_matching_command_and_its_clock_never_goes_back(rig):
+    rig.start("sim_bridge", lockstep=True)
+    client, ticks, joints = rig.client, [], []
+    publisher = client.create_publisher(Command, "command", 1)
+    client.create_subscription(
+        Clock, "clock", lambda tick: ticks.append(tick.clock.sec * 10**9 + tick.clock.nanosec), 1000
+    )
+    client.create_subscription(JointState, "joint_states", joints.append, 1)
+    client.spin_until(lambda: publisher.get_subscription_count() and ticks and joints)
+    episode = rig.watch(1)[0].episode
+
+    for fields in ({"episode": episode + 1}, {"step": 5}, {"action": [math.nan] * 4}):
+        publisher.publish(Command(**({"episode": episode, "step": 0, "action": [1.0] * 4} | fields)))
+        assert rig.watch(10)[-1].step == 0
+    while rig.watch(1)[0].step == 0:
+        publisher.publish(Command(episode=episode, step=0, action=[0.0, 3.0, 0.5, 0.0]))
+    stepped = rig.watch(10)[-1]
+    client.reset()
+    rig.watch(10)
+
+    assert (stepped.step, list(stepped.applied_action)) == (1, [0.0, 1.0, 0.5, 0.0])
+    assert ticks == sorted(ticks)
+    assert ticks[-1] - ticks[0] == 40_000_000
+    assert "shoulder_pan_joint" in joints[0].name
+
+
+@pytest.mark.parametrize(
+    ("executable", "parameters", "cause"),
+    [
+        ("planner_server", {"model": "nothing"}, "neither a file nor a shipped model"),
+        ("planner_server", {"observation_timeout": 0}, "observation_timeout"),
+        ("sim_bridge", {"world": "wal"}, "long_wall, wall"),
+        ("sim_bridge", {"lockstep": "maybe"}, "'lockstep' must be of type bool"),
+    ],
+)
+def test_a_node_that_cannot_start_says_why_in_a_line(rig, executable, parameters, cause):
+    run = subprocess.run(
+        node_command(executable, rig.namespace, **parameters), capture_output=True, text=True, timeout=60
+    )
+
+    assert run.returncode == 1
+    assert cause in run.stderr
+    assert "Traceback" not in run.stderr

@@ -1,0 +1,101 @@
+import json
+import subprocess
+import sys
+
+import pytest
+from action_msgs.msg import GoalStatus
+from std_srvs.srv import Trigger
+
+from plangan_core.repetition.memory import Memory
+from plangan_ros.action import RepeatTask
+
+Code = RepeatTask.Result
+TARGETS = [(1.46, 0.75), (1.22, 0.75)]
+
+
+@pytest.fixture
+def real_time(rig, tmp_path):
+    rig.memory = tmp_path / "memory.json"
+    rig.start("sim_bridge", world="empty")
+    rig.server = rig.start("planner_server")
+    rig.executor = rig.start("repetition_executor", memory=rig.memory, planner_timeout=3)
+    assert rig.client.result(rig.client.reach(TARGETS[1])).error_code == Code.NONE  # so, both are up
+    return rig
+
+
+def test_the_cube_gets_around_a_wall_and_the_lesson_outlives_a_restart(rig, plangan_steps, tmp_path):
+    client, file, feedback = rig.client, tmp_path / "memory.json", []
+    rig.start("sim_bridge", world="long_wall", lockstep=True)
+    rig.start("planner_server")
+    executor = rig.start("repetition_executor", memory=file)
+    client.reset(seed=0)
+
+    first = client.result(client.repeat(TARGETS, feedback.append, repetitions=4))
+
+    assert (first.error_code, list(first.steps)) == (Code.NONE, plangan_steps)
+    assert {message.repetition for message in feedback} == {1, 2, 3, 4}
+    crossings = [each.achieved.y for each in rig.observations if abs(each.achieved.x - 1.34) < 0.01]
+    assert min(abs(y - 0.75) for y in crossings) > 0.14  # the wall's half length
+
+    executor.terminate()
+    assert executor.wait(10) == 0
+    rig.start("repetition_executor", memory=file)
+    forget = client.create_client(Trigger, "forget")
+    client.spin_until(forget.service_is_ready)
+    assert client.result(client.repeat(TARGETS[:1])).steps[0] < 0.8 * first.steps[0]
+    assert Memory.load(file).repetitions == 5
+    assert client.call(forget, Trigger.Request()).success
+    assert Memory.load(file) == Memory()
+
+
+@pytest.fixture
+def plangan_steps():
+    """What `plangan repeat` measures for the same task, with no ROS."""
+    command = [sys.executable, "-m", "plangan_core.cli", "repeat", "fetch_push", "--world=long_wall", "--repetitions=4"]
+    return json.loads(subprocess.run([*command, "--json"], capture_output=True, check=True).stdout)["steps"]
+
+
+def test_a_cancel_stops_the_arm_and_teaches_nothing(real_time):
+    handle = real_time.under_way(real_time.client.repeat, TARGETS, repetitions=50)
+
+    real_time.client.wait(handle.cancel_goal_async())
+
+    reply = real_time.client.wait(handle.get_result_async())
+    assert (reply.status, reply.result.error_code) == (GoalStatus.STATUS_CANCELED, Code.CANCELED)
+    real_time.assert_arm_holds()
+    assert Memory.load(real_time.memory) == Memory()
+
+
+def test_the_move_lapses_when_the_executor_dies(real_time):
+    real_time.under_way(real_time.client.repeat, [(1.5, 1.0)])
+
+    real_time.executor.kill()
+
+    real_time.assert_arm_holds(after_steps=18)
+    assert real_time.observations[-1].achieved.y < 0.93
+
+
+def test_the_task_ends_when_the_planner_server_dies(real_time):
+    handle = real_time.under_way(real_time.client.repeat, TARGETS, repetitions=50)
+
+    real_time.server.kill()
+
+    assert real_time.client.result(handle).error_code == Code.PLANNER_UNAVAILABLE
+
+
+def test_bad_goals_preemption_and_resets_get_their_own_codes(real_time):
+    client = real_time.client
+    first = real_time.under_way(client.repeat, TARGETS, repetitions=50)
+    for targets, fields, cause in (
+        ([], {}, "targets"),
+        ([(0, 0)], {}, "workspace"),
+        (TARGETS, {"strategy": "x"}, "cmaxpp"),
+    ):
+        result = client.result(client.repeat(targets, **fields))
+        assert result.error_code == Code.INVALID_GOAL
+        assert cause in result.error_msg
+
+    second = real_time.under_way(client.repeat, TARGETS, repetitions=50)
+    client.reset()
+
+    assert [client.result(handle).error_code for handle in (first, second)] == [Code.PREEMPTED, Code.RESET]
