@@ -26,7 +26,7 @@ endif()
 ament_python_install_package(plangan_core)
 # rosidl already installs a Python package named plangan_ros, so the nodes are added to that one.
 install(DIRECTORY plangan_ros/ DESTINATION ${PYTHON_INSTALL_DIR}/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)
-install(DIRECTORY launch DESTINATION share/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)
 
 # Each executable is a small script that finds the right Python, so that nothing has to be activated.
 function(add_python_script name ARGUMENTS)

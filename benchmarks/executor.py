@@ -91,7 +91,7 @@ def run(job: Job) -> Run:
     simulator = Simulator(world, job.seed)
     path: list[np.ndarray] = []  # from the simulator's own state, not from what the executor reports
     repeat(planner, simulator, executor, lambda: path.append(simulator.env.data.body("object0").xpos.copy()))
-    return Run(executor.steps, fell=min(z for _, _, z in path) < layout.TABLE_HEIGHT, crossed=crosses(path, world))
+    return Run(executor.steps, fell=bool(np.min(path, 0)[2] < layout.TABLE_HEIGHT), crossed=crosses(path, world))
 
 
 def crosses(path: list[np.ndarray], world: World) -> bool:

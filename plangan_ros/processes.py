@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ament_index_python.packages import get_package_prefix
+from ament_index_python.packages import get_package_prefix, get_package_share_directory
 
 _EXIT_TIMEOUT_S = 10
 
@@ -20,6 +20,7 @@ def isolate_network() -> None:
     if os.environ.get("ROS_DISTRO") == "humble":
         os.environ["ROS_LOCALHOST_ONLY"] = "1"
     os.environ["ROS_DOMAIN_ID"] = str(1 + secrets.randbelow(100))
+    os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = f"{get_package_share_directory('plangan_ros')}/config/fastdds.xml"
 
 
 def fresh_namespace() -> str:

@@ -83,7 +83,15 @@ def create(ros_python: str | None) -> None:
 def install(extras: set[str], ros_python: str | None) -> None:
     # ROS's compiled message bindings work only with the NumPy major that they were built against.
     numpy_major = ask(ros_python, "import numpy; print(numpy.__version__.split('.')[0])") if ros_python else None
-    pip = [PYTHON, "-m", "pip", "install", "--constraint", REQUIREMENTS / f"lock-numpy{numpy_major or 2}.txt"]
+    pip = [
+        PYTHON,
+        "-m",
+        "pip",
+        "install",
+        "--quiet",
+        "--constraint",
+        REQUIREMENTS / f"lock-numpy{numpy_major or 2}.txt",
+    ]
     if "gpu" in extras and ask(PYTHON, "import importlib.metadata as m; m.version('onnxruntime')") is not None:
         sys.exit("onnxruntime is installed, and onnxruntime-gpu cannot live beside it. Run `make clean` first.")
     own_runtime = ask(PYTHON, "import onnxruntime; print(onnxruntime.__file__)")

@@ -22,7 +22,7 @@ class HindsightSettings(Schema):
     )
     on_arrival: bool = Field(default=True, description="take goals only at moments when the object moves")
     recency: Number = Field(
-        default=2.0, ge=1, le=100, description="how strongly newer steps are favoured; 1 is not at all"
+        default=4.0, ge=1, le=100, description="how strongly newer steps are favoured; 1 is not at all"
     )
 
 

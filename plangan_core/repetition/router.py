@@ -18,7 +18,7 @@ STRATEGIES = ("adaptive", "cmaxpp", "cmax", "none")
 WAYPOINT_TOLERANCE_M = 0.02
 _PENALTY_STEPS = 1e4
 _ALPHA = exponential(beta=1.0, rate=0.5)
-_APPROACH_STEPS = {Approach.PLANNED: 12, Approach.FROM_ABOVE: 12, Approach.DRAG: 50}
+_APPROACH_STEPS = {Approach.PLANNED: 12, Approach.FROM_ABOVE: 12, Approach.DRAG: 60}
 _SHARP_TURN = math.radians(60)
 _CROWDED = 0.3  # nearness, on the circle that the gripper walks round the object
 _SQUEEZED_STEPS = 7  # before the end of a blocked move, the object may have been inside the obstacle

@@ -11,9 +11,10 @@ from plangan_core.runtime.spec import TaskSpec
 LEVEL = np.array([1.0, 1.0, 0.0])  # flattens a vector onto the table
 
 _DECAY = 0.6  # of a running shortfall, per step
-# On a free table, with objects of 0.2 to 10 kg, neither shortfall passes 8 mm.
-_BLOCKED_M = 0.011
-_FORCE_M = 0.001  # an object that lags with no force on the gripper has only slid or tumbled
+# On a free table, with objects of 0.3 to 10 kg and on ice, neither lag passes 9 mm.
+_BLOCKED_M = 0.010
+_FORCE_M = 0.001  # the shortfall by which a push shows on the gripper
+_TOUCHING_M = 0.004
 
 
 class BlockageGuard:
@@ -27,12 +28,18 @@ class BlockageGuard:
         gripper, pushed = task.arm.position(actual), task.achieved(actual)
         self._gripper_shortfall = _DECAY * self._gripper_shortfall + task.arm.position(predicted - actual) * LEVEL
         self._object_shortfall = _DECAY * self._object_shortfall + task.achieved(predicted - actual) * LEVEL
-        if gripper[2] > pushing.touch_height_m - 0.005:
-            self._object_shortfall = np.zeros(3)  # the model expects a push, but the fingers are passing over
+        passing_over = gripper[2] > pushing.touch_height_m - 0.005  # where the model, which is flat, expects a push
+        if passing_over:
+            self._object_shortfall = np.zeros(3)
 
         gripper_lag = np.linalg.norm(self._gripper_shortfall)
         push = unit((pushed - gripper) * LEVEL)
-        if self._object_shortfall @ push > max(_BLOCKED_M, gripper_lag) and self._gripper_shortfall @ push > _FORCE_M:
+        gap = np.linalg.norm((pushed - gripper) * LEVEL) - pushing.object_radius_m - pushing.finger_radius_m
+        # An object that lags with no force on it has only slid or tumbled.
+        pressed = not passing_over and (gap < _TOUCHING_M or self._gripper_shortfall @ push > _FORCE_M)
+        # A light object gives way softly, and the fingers sink into it before it lags by much.
+        object_lag = self._object_shortfall @ push + 2 * max(0.0, -gap)
+        if pressed and object_lag > max(_BLOCKED_M, gripper_lag):
             return Contact(pushed + unit(self._object_shortfall) * pushing.object_radius_m, by_object=True)
         if gripper_lag > _BLOCKED_M:
             return Contact(gripper + unit(self._gripper_shortfall) * pushing.finger_radius_m, by_object=False)

@@ -21,7 +21,7 @@ _RELEASE_SPEED = 0.3  # an object that was pressed into a wall leaves it as fast
 _RELEASE_STEPS = 3
 _DRAG_PRESS_M = 0.005  # more would tip the object
 _DRAG_SPEED = 0.3
-_DRAG_STROKES = 3
+_DRAG_STROKES = 5
 
 
 @dataclass
@@ -74,7 +74,7 @@ def drag(robot: Robot, target: np.ndarray) -> Motion[Contact | None]:
     """
     pushing, start = robot.task.pushing, robot.object
     hover, press = pushing.touch_height_m + 0.015, pushing.touch_height_m - _DRAG_PRESS_M
-    enough = min(2.8 * pushing.finger_radius_m, float(np.linalg.norm(target - start)))
+    enough = min(0.9 * pushing.standoff_m, float(np.linalg.norm(target - start)))
     if contact := (yield from _lift(robot)):
         return contact
     for _ in range(_DRAG_STROKES):

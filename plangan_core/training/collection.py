@@ -28,7 +28,7 @@ class CollectionSettings(Schema):
         default=0.02, ge=0, description="how far the object must end from its start to count as moved"
     )
     keep_unmoved: bool = Field(default=True, description="also learn from episodes that did not move it")
-    action_noise: Number = Field(default=0.2, ge=0, description="standard deviation added to the planner's actions")
+    action_noise: Number = Field(default=0.12, ge=0, description="standard deviation added to the planner's actions")
     chain_goals: bool = Field(
         default=True, description="set a new goal, with no reset, when one is reached or given up"
     )

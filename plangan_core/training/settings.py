@@ -20,7 +20,7 @@ class Settings(Schema):
 
     seed: Count = Field(default=0, ge=0, lt=2**32, description="of the weights, the batches and the episodes")
     env_steps: Count = Field(
-        default=10_000, ge=1, le=10**8, description="environment steps to learn from, discarded ones too"
+        default=12_000, ge=1, le=10**8, description="environment steps to learn from, discarded ones too"
     )
     task_knowledge: bool = Field(default=True, description="use the task's features, symmetries and limits")
     initial_updates: Count = Field(default=1000, ge=0, description="updates on the random episodes")
@@ -53,6 +53,7 @@ PRESETS: dict[str, dict[str, Any]] = {
             "random_episodes": 250,
             "moved_m": 0.05,
             "keep_unmoved": False,
+            "action_noise": 0.2,
             "chain_goals": False,
         },
         "hindsight": {"mean_steps_ahead": None, "min_displacement_m": 0.01, "on_arrival": False, "recency": 1},

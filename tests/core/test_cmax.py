@@ -136,7 +136,7 @@ def test_cmax_never_improves_where_cmaxpp_does():
     model = Graph([*world.successors[:6], [5, 0]])
 
     def steps(strategy):
-        agent = make_agent(model, strategy, 7, schedule=exponential(beta=4, rate=0.5))
+        agent = make_agent(model, strategy, 7, schedule=exponential(beta=8, rate=0.5))
         return [repetition(agent, world, 50) for _ in range(6)]
 
     assert steps(Strategy.CMAX) == [2, 5, 5, 5, 5, 5]

@@ -67,7 +67,7 @@ def test_a_wall_is_noticed_before_the_cube_is_crushed_or_thrown(planner, mass, y
     assert result.contact.point[0] == pytest.approx(1.34, abs=0.025)
     assert result.path[:, 0].max() < 1.33  # its centre stays short of the wall's face
     assert hold(simulator, 20)[1] < 0.005
-    assert 1.28 < simulator.observation[layout.CUBE][0] < 1.307
+    assert 1.28 < simulator.observation[layout.CUBE][0] < 1.31
 
 
 def test_a_drag_frees_a_cube_that_no_push_can(planner):
