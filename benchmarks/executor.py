@@ -20,11 +20,11 @@ from plangan_core.tasks.fetch.world import World, load_world, shipped_worlds
 
 REPETITIONS = 20
 
-# Chosen with the walls in view, as the fastest of a few tried. On the way back they are taken in reverse.
+# Chosen with the walls in view, as the fastest of three tried. On the way back they are taken in reverse.
 GOOD_WAYPOINTS = {
     "wall": [(1.34, 0.87)],
     "long_wall": [(1.30, 0.94), (1.38, 0.94)],
-    "corner": [(1.42, 0.61)],
+    "corner": [(1.19, 0.87)],
 }
 
 
