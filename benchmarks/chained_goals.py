@@ -10,15 +10,19 @@ from plangan_core import Planner
 from plangan_core.runtime.goal import Goal, Outcome
 from plangan_core.simulation import reach
 from plangan_core.tasks.fetch import layout
-from plangan_core.tasks.fetch.push import FetchPush
-from plangan_core.tasks.fetch.simulator import Simulator
+from plangan_core.tasks.fetch.push import STOCK_GOALS, FetchPush
+from plangan_core.tasks.fetch.simulator import FetchSimulator
 
-REGIONS = {"stock goals": FetchPush.stock_goals, "whole workspace": FetchPush.spec.workspace}
+REGIONS = {"stock goals": STOCK_GOALS, "whole workspace": FetchPush.spec.workspace}
 
 
 def run(job: tuple[str, str, int, int]) -> list[object]:
     model, region, goals, seed = job
-    planner, simulator, rng = Planner.load(model, seed), Simulator(seed=seed), np.random.default_rng(seed)
+    planner, simulator, rng = (
+        Planner.load(model, seed),
+        FetchSimulator(FetchPush(), seed=seed),
+        np.random.default_rng(seed),
+    )
     results = [reach(planner, simulator, Goal(REGIONS[region].sample(rng))) for _ in range(goals)]
     failures = Counter(result.outcome.name for result in results if result.outcome is not Outcome.REACHED)
     steps = [result.steps for result in results]

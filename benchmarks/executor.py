@@ -15,7 +15,8 @@ from plangan_core.repetition.router import STRATEGIES, WAYPOINT_TOLERANCE_M, Rou
 from plangan_core.runtime.goal import Approach, Goal, Outcome, Result
 from plangan_core.simulation import repeat
 from plangan_core.tasks.fetch import layout
-from plangan_core.tasks.fetch.simulator import Simulator
+from plangan_core.tasks.fetch.push import FetchPush
+from plangan_core.tasks.fetch.simulator import FetchSimulator
 from plangan_core.tasks.fetch.world import World, load_world, shipped_worlds
 
 REPETITIONS = 20
@@ -88,7 +89,7 @@ def run(job: Job) -> Run:
     else:
         router = make_router(job.method, planner.task, memory)
     executor = Executor(planner.task, router, [np.array([*target, 0]) for target in world.targets], REPETITIONS)
-    simulator = Simulator(world, job.seed)
+    simulator = FetchSimulator(FetchPush(), world, job.seed)
     path: list[np.ndarray] = []  # from the simulator's own state, not from what the executor reports
     repeat(planner, simulator, executor, lambda: path.append(simulator.env.data.body("object0").xpos.copy()))
     return Run(executor.steps, fell=bool(np.min(path, 0)[2] < layout.TABLE_HEIGHT), crossed=crosses(path, world))

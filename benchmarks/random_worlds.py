@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from plangan_core.tasks.fetch.push import FetchPush
+from plangan_core.tasks.fetch.push import STOCK_GOALS
 from plangan_core.tasks.fetch.world import Wall, World
 
 _CLEARANCE_M = 0.055  # of the cube's centre from every wall, along some route and at both targets
@@ -14,7 +14,7 @@ def random_world(seed: int) -> World:
     """One to three walls, blocks or L shapes; a slippery patch one time in three; a cube of 0.5 to 8 kg."""
     rng = np.random.default_rng(seed)
     while True:
-        start, far = (FetchPush.stock_goals.sample(rng)[:2].round(3) for _ in range(2))
+        start, far = (STOCK_GOALS.sample(rng)[:2].round(3) for _ in range(2))
         walls = [wall for _ in range(rng.integers(1, 4)) for wall in _obstacle(rng)]
         blocked = any(wall.covers(point) for wall in walls for point in np.linspace(start, far, 60))
         if blocked and np.linalg.norm(far - start) > 0.18 and _connected(start, far, walls):

@@ -18,7 +18,7 @@ class Scores:
     success_final: float  # within tolerance at the last step: the headline
     success_any: float  # at any step, as the PlanGAN paper counts
     solved_at_start: float  # what doing nothing scores
-    lifted: float  # the object rose by more than LIFT_M
+    lifted: float  # a goal's third value rose by more than LIFT_M: on Push, the cube was thrown
 
 
 def evaluate(
@@ -30,23 +30,23 @@ def evaluate(
 ) -> Scores:
     """Run one episode for each seed, as many at a time as there are environments.
 
-    The policy maps batches of observations and goals to actions. Success is the environment's own verdict.
+    The policy maps batches of observations and goals to actions.
     """
     outcomes = []
     for first in range(0, len(seeds), len(envs)):
-        running = list(zip(envs, seeds[first:], strict=False))
         before_episode()
-        starts = [env.reset(seed=seed)[0] for env, seed in running]
+        starts = [env.reset(seed=seed)[0] for env, seed in zip(envs, seeds[first:], strict=False)]
         goals = np.array([start["desired_goal"] for start in starts])
-        observations = [np.array([start["observation"] for start in starts])]
-        successes = []
-        for _ in range(spec.episode_steps):
-            actions = policy(observations[-1], goals)
-            steps = [env.step(action) for (env, _), action in zip(running, actions, strict=True)]
-            observations.append(np.array([step[0]["observation"] for step in steps]))
-            successes.append([bool(step[-1]["is_success"]) for step in steps])
-        path = spec.achieved(np.array(observations))  # (steps + 1, envs, 3)
-        solved_at_start = np.linalg.norm(path[0] - goals, axis=-1) < spec.tolerance_m
-        lifted = path[..., 2].max(0) - path[0, :, 2] > LIFT_M
-        outcomes.append(np.stack([successes[-1], np.any(successes, 0), solved_at_start, lifted], 1))
+        observations = np.array([start["observation"] for start in starts])
+        running, path = list(range(len(starts))), [spec.achieved(observations).copy()]
+        while running and len(path) <= spec.episode_steps:
+            for index, action in zip(running.copy(), policy(observations[running], goals[running]), strict=True):
+                step, _, terminated, truncated, _ = envs[index].step(action)
+                observations[index] = step["observation"]
+                if terminated or truncated:
+                    running.remove(index)
+            path.append(spec.achieved(observations).copy())
+        at_goal = np.linalg.norm(path - goals, axis=-1) < spec.tolerance_m  # (steps + 1, envs)
+        lifted = (np.max(path, 0) - path[0])[:, 2:3].sum(-1) > LIFT_M
+        outcomes.append(np.stack([at_goal[-1], at_goal[1:].any(0), at_goal[0], lifted], 1))
     return Scores(*np.concatenate(outcomes).mean(0).tolist())

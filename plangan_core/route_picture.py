@@ -12,7 +12,7 @@ from matplotlib.patches import Circle, Rectangle
 from plangan_core.atomic import replacing
 from plangan_core.repetition.executor import Repetition
 from plangan_core.tasks.fetch import layout
-from plangan_core.tasks.fetch.push import FetchPush
+from plangan_core.tasks.fetch.task import COMMON_SPEC
 from plangan_core.tasks.fetch.world import World
 
 MAX_PANELS = 40
@@ -52,7 +52,7 @@ def _draw_route(axes: Axes, repetition: Repetition) -> None:
     waypoints = np.reshape([move.target for move, _ in repetition.moves if move.pass_through], (-1, 3))
     bumps = np.reshape([result.contact.point for _, result in repetition.moves if result.contact], (-1, 3))
     target = repetition.target[0], repetition.target[1]
-    axes.add_patch(Circle(target, FetchPush.spec.tolerance_m, color="#a8dfb5", linewidth=0, label="target"))
+    axes.add_patch(Circle(target, COMMON_SPEC["tolerance_m"], color="#a8dfb5", linewidth=0, label="target"))
     axes.plot(*path.T[:2], color="#1f4e8c", linewidth=1.5, label="cube")
     axes.plot(*waypoints.T[:2], "o", color="#1f4e8c", markerfacecolor="white", markersize=4, label="waypoint")
     axes.plot(*bumps.T[:2], "x", color="#e02020", markersize=6, markeredgewidth=1.5, label="blocked")

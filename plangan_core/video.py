@@ -1,4 +1,4 @@
-"""Films a Fetch simulation, without disturbing it."""
+"""Films a simulation."""
 
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -10,42 +10,43 @@ import imageio.v2 as imageio
 import numpy as np
 
 from plangan_core.atomic import replacing
-from plangan_core.errors import MissingDependencyError
-from plangan_core.runtime.spec import TaskSpec
+from plangan_core.errors import InputError, MissingDependencyError
+from plangan_core.tasks.scene import Camera
+from plangan_core.tasks.task import Task
 
-_MAX_SECONDS = 60  # a GIF is built in memory
+_MAX_FRAMES = 1500  # a minute of Fetch; a GIF is built in memory
 
 
 @contextmanager
-def filming(env: gymnasium.Env, spec: TaskSpec, path: Path | None) -> Iterator[Callable[[np.ndarray], None]]:
+def filming(env: gymnasium.Env, task: Task, path: Path | None) -> Iterator[Callable[[np.ndarray], None]]:
     """Yield a function that adds a frame, with a given goal marked. With no path it does nothing."""
     if path is None:
         yield lambda goal: None
         return
 
-    frames = iter(range(round(_MAX_SECONDS / spec.control_period_s)))
+    spec, frames = task.spec, iter(range(_MAX_FRAMES))
     gif = path.suffix.lower() == ".gif"
     timing: dict[str, Any] = (
         {"duration": 1e3 * spec.control_period_s, "loop": 0} if gif else {"fps": 1 / spec.control_period_s}
     )
     with (
-        closing(_open_camera(env)) as camera,
+        closing(_open_camera(env, task)) as camera,
         replacing(path) as scratch,
         imageio.get_writer(scratch, **timing) as writer,
     ):
 
         def add_frame(goal: np.ndarray) -> None:
             if next(frames, None) is not None:
-                writer.append_data(camera.capture(goal, spec.tolerance_m))
+                writer.append_data(camera.capture(goal))
 
         yield add_frame
 
 
-def _open_camera(env: gymnasium.Env) -> Any:
-    from plangan_core.tasks.fetch.view import Camera
-
+def _open_camera(env: gymnasium.Env, task: Task) -> Camera:
     try:
-        return Camera(env)
+        return Camera(env.unwrapped, task)
+    except InputError:
+        raise
     except Exception as error:  # each OpenGL back end fails in a way of its own
         raise MissingDependencyError(
             f"MuJoCo cannot render here ({error}). On Debian or Ubuntu: apt install libegl1 libgl1-mesa-dri"

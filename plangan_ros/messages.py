@@ -10,7 +10,7 @@ from plangan_ros.action import ReachGoal
 
 
 def to_point(position: np.ndarray | None) -> Point:
-    x, y, z = [np.nan] * 3 if position is None else map(float, position)
+    x, y, z, *_ = [np.nan] * 3 if position is None else [*position.tolist(), 0.0]
     return Point(x=x, y=y, z=z)
 
 

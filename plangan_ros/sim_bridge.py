@@ -1,4 +1,4 @@
-"""A MuJoCo Fetch behind the control protocol: `command` in, `observation` out."""
+"""A MuJoCo robot behind the control protocol: `command` in, `observation` out."""
 
 import os
 import sys
@@ -14,9 +14,8 @@ from std_msgs.msg import Header
 
 from plangan_core.errors import InputError
 from plangan_core.runtime.protocol import CommandGate
-from plangan_core.tasks.fetch.simulator import Simulator
-from plangan_core.tasks.fetch.view import Window
-from plangan_core.tasks.fetch.world import load_world
+from plangan_core.tasks import TASKS, get_task
+from plangan_core.tasks.scene import Window
 from plangan_ros.conventions import LATCHED, NEWEST_ONLY, WORLD_FRAME, declare, steady_clock
 from plangan_ros.messages import from_point, to_point
 from plangan_ros.msg import Command, Observation
@@ -29,6 +28,7 @@ class SimBridge(Node):
     def __init__(self) -> None:
         super().__init__("sim_bridge")
         self._lockstep = declare(self, "lockstep", False, "Step once for each command, and not in real time.")
+        task = get_task(declare(self, "task", "fetch_push", f"One of {', '.join(TASKS)}."))
         world = declare(self, "world", "", "A shipped world's name or a world file; empty for the stock table.")
         seed = declare(self, "seed", 0, "Of the first episode.", (0, 2**63 - 1))
         publish_clock = declare(self, "publish_clock", True, "Publish /clock. Only one node may.")
@@ -36,10 +36,10 @@ class SimBridge(Node):
         if viewer and sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ):
             raise InputError("the viewer needs a screen, and DISPLAY is not set")
 
-        self._simulator = Simulator(load_world(world) if world else None, seed)
+        self._simulator = task.make_simulator(world, seed)
         self._task = self._simulator.spec
         self._gate = CommandGate(self._task.action_dim, max_age_steps=0 if self._lockstep else 1)
-        self._window = Window(self._simulator.env) if viewer else None
+        self._window = Window(self._simulator.env, task) if viewer else None
         self._target: np.ndarray | None = None
         # Simulated time starts at the wall's and goes on through resets, as tf and controllers need.
         self._time_ns = time.time_ns()
@@ -111,4 +111,4 @@ class SimBridge(Node):
         names, positions, velocities = simulator.joint_states()
         self._joint_states.publish(JointState(header=header, name=names, position=positions, velocity=velocities))
         if self._window:
-            self._window.show(self._target, self._task.tolerance_m)
+            self._window.show(self._target)

@@ -4,6 +4,7 @@ import argparse
 import json
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 from plangan_core.cli import evaluate, repeat, train
 from plangan_core.errors import PlanganError
@@ -20,6 +21,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         module.add_arguments(command)
         command.add_argument("--json", action="store_true", help="print the result as one JSON object")
     args = parser.parse_args(argv)
+    sys.path.append(str(Path.cwd()))  # for the module of a user's own task
 
     try:
         with explain_missing_extras():

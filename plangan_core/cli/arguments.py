@@ -28,7 +28,7 @@ def file_ending(*suffixes: str) -> Callable[[str], Path]:
 def add_simulation_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="a shipped model's name, a model file, or a run's folder")
     parser.add_argument("--seed", type=whole_number(0, 2**31 - 1), default=0, metavar="N", help="default: 0")
-    parser.add_argument("--video", type=_video_file, metavar="FILE", help="film the first minute, as .mp4 or .gif")
+    parser.add_argument("--video", type=_video_file, metavar="FILE", help="film the first 1,500 steps, as .mp4 or .gif")
 
 
 def _video_file(text: str) -> Path:

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from plangan_core.cli.arguments import add_simulation_arguments, whole_number
+from plangan_core.errors import InputError
 from plangan_core.runtime.planner import Planner
-from plangan_core.tasks import get_task
+from plangan_core.tasks import Task, get_task
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,6 +22,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="their seeds count up from --seed; default: 100",
     )
+    parser.add_argument("--task", metavar="TASK", help="as for `plangan train`; needed if it is in a module of yours")
+
+
+def _task_of(planner: Planner, reference: str | None) -> Task:
+    # Only the command line may name a module to import, never a model file.
+    if reference is None and ":" in planner.task.name:
+        raise InputError(f"this model's environment is in a module: if you trust it, add --task {planner.task.name}")
+    task = get_task(reference or planner.task.name)
+    ours, theirs = ((spec.observation_dim, spec.action_dim, spec.goal_dim) for spec in (planner.task, task.spec))
+    if ours != theirs:
+        raise InputError(
+            f"the model takes observations, actions and goals of sizes {ours}, but {task.name} has {theirs}"
+        )
+    return task
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
@@ -30,12 +45,12 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     from plangan_core.video import filming
 
     planner = Planner.load(args.model, seed=args.seed)
-    task = get_task(planner.task.name)
+    task = _task_of(planner, args.task)
     seeds = range(args.seed, args.seed + args.episodes)
     plan_ms = []
     with (
         task.make_env() as env,
-        filming(env, task.spec, args.video) as film,
+        filming(env, task, args.video) as film,
         tqdm(total=args.episodes, unit="episode", mininterval=1) as bar,
     ):
 
@@ -50,6 +65,6 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
             plan_ms.append(1e3 * (time.perf_counter() - start))
             return actions
 
-        scores = evaluate(timed_policy, [env], task.spec, seeds, before_episode)
+        scores = evaluate(timed_policy, [env], planner.task, seeds, before_episode)
     p50, p99 = np.percentile(plan_ms, [50, 99]).tolist()
     return {"episodes": args.episodes, **asdict(scores), "plan_ms_p50": p50, "plan_ms_p99": p99}

@@ -7,11 +7,14 @@ from typing import Any
 import numpy as np
 
 from plangan_core.cli.arguments import add_simulation_arguments, file_ending, whole_number
+from plangan_core.errors import InputError
 from plangan_core.repetition.executor import MAX_REPETITIONS, Executor
 from plangan_core.repetition.memory import Memory
 from plangan_core.repetition.router import STRATEGIES, make_router
 from plangan_core.runtime.goal import Outcome
 from plangan_core.runtime.planner import Planner
+from plangan_core.tasks import TASKS
+from plangan_core.tasks.fetch.task import FetchTask
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,22 +36,25 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
 
     from plangan_core.route_picture import draw_routes
     from plangan_core.simulation import repeat
-    from plangan_core.tasks.fetch.simulator import Simulator
+    from plangan_core.tasks.fetch.simulator import FetchSimulator
     from plangan_core.tasks.fetch.world import load_world
     from plangan_core.video import filming
 
     world = load_world(args.world)
     planner = Planner.load(args.model, seed=args.seed)
+    task = TASKS.get(planner.task.name)
+    if not isinstance(task, FetchTask):
+        raise InputError(f"worlds are for the Fetch tasks, but this model is for {planner.task.name}")
     memory_file = args.memory.expanduser() if args.memory else None
     memory = Memory.load(memory_file) if memory_file else Memory()
     router = make_router(args.strategy, planner.task, memory)
     targets = [np.array([x, y, 0.0]) for x, y in world.targets]
     executor = Executor(planner.task, router, targets, args.repetitions)
-    simulator = Simulator(world, args.seed)
+    simulator = FetchSimulator(task, world, args.seed)
     if args.forget:
         memory.forget()
 
-    with filming(simulator.env, planner.task, args.video) as film, tqdm(total=args.repetitions, mininterval=1) as bar:
+    with filming(simulator.env, task, args.video) as film, tqdm(total=args.repetitions, mininterval=1) as bar:
 
         def after_step() -> None:
             film(executor.current.target)

@@ -9,7 +9,7 @@ from plangan_core.tasks import TASKS, get_task
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("task", metavar="TASK", help=", ".join(TASKS))
+    parser.add_argument("task", metavar="TASK", help=f"{', '.join(TASKS)}, a Gymnasium id, or module:Class")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="the run's folder, new or empty")
     parser.add_argument("--seed", type=int, metavar="N", help="default: 0")
     parser.add_argument("--env-steps", type=int, metavar="N", help="environment steps to learn from")
@@ -26,13 +26,13 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
 
     from plangan_core.training.checkpoint import Checkpoint
     from plangan_core.training.run import CHECKPOINT_FILE, MODEL_FILE, train
-    from plangan_core.training.settings import PRESETS, resolve_settings
+    from plangan_core.training.settings import preset, resolve_settings
 
     folder = args.out.expanduser()
     if args.resume and args.preset is None:
         base = Checkpoint.read(folder / CHECKPOINT_FILE).header["settings"]
     else:
-        base = PRESETS[args.preset or "compact"]
+        base = preset(args.preset or "compact", task)
     flags = [f"{name}={value}" for name in ("seed", "env_steps") if (value := getattr(args, name)) is not None]
     settings = resolve_settings(base, args.config, args.set + flags)
     try:

@@ -17,10 +17,8 @@ class HindsightSettings(Schema):
     mean_steps_ahead: Number | None = Field(
         default=12.0, gt=1, description="mean of the geometric distance to a hindsight goal; null draws it uniformly"
     )
-    min_displacement_m: Number = Field(
-        default=0.015, ge=0, description="a nearer hindsight goal teaches nothing, and is redrawn"
-    )
-    on_arrival: bool = Field(default=True, description="take goals only at moments when the object moves")
+    min_displacement: Number = Field(default=0.0, ge=0, description="in tolerances; a nearer goal is redrawn")
+    on_arrival: bool = Field(default=False, description="take goals only at moments when the object moves")
     recency: Number = Field(
         default=4.0, ge=1, le=100, description="how strongly newer steps are favoured; 1 is not at all"
     )
@@ -37,13 +35,14 @@ class Segments(NamedTuple):
 class HindsightSampler:
     """A snapshot of the episodes so far. It draws with torch's global generator."""
 
-    _STILL_M = 0.002  # per step
+    _STILL = 0.04  # tolerances per step
     _MAX_DRAWS = 100
 
     def __init__(
         self, episodes: Sequence[Episode], representation: Representation, settings: HindsightSettings
     ) -> None:
         self._representation, self._settings = representation, settings
+        self._tolerance = representation.spec.tolerance_m
         arrays = {name: torch.from_numpy(array) for name, array in pack(episodes).items()}
         rows = arrays["lengths"] + 1
         index = torch.arange(int(rows.sum()))
@@ -53,7 +52,7 @@ class HindsightSampler:
         self._achieved = representation.achieved(self._states)
         self._controls = torch.zeros(len(index), representation.control_dim)
         self._controls[~is_last] = representation.control(arrays["actions"])
-        self._moving = (self._achieved - self._achieved.roll(1, 0)).norm(dim=-1) > self._STILL_M
+        self._moving = (self._achieved - self._achieved.roll(1, 0)).norm(dim=-1) > self._STILL * self._tolerance
 
         # An unusable moment cuts its episode in two, so that no goal is reached by way of one.
         usable = representation.usable(arrays["observations"])
@@ -94,7 +93,7 @@ class HindsightSampler:
             ahead = torch.empty(attempts).geometric_(1 / settings.mean_steps_ahead).long()
         goals = starts + torch.minimum(ahead, steps_left)
         displacement = (self._achieved[goals] - self._achieved[starts]).norm(dim=-1)
-        keep = (steps_left >= steps) & (displacement >= settings.min_displacement_m)
+        keep = (steps_left >= steps) & (displacement >= settings.min_displacement * self._tolerance)
         if settings.on_arrival:
             keep &= self._moving[goals]
         return torch.stack([starts, goals], 1)[keep]

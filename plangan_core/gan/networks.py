@@ -11,7 +11,7 @@ from plangan_core.tasks.representation import Representation
 
 class NetworkSettings(Schema):
     members: Count = Field(default=3, ge=1, le=32, description="GANs in the ensemble, and one-step models")
-    hidden: Count = Field(default=64, ge=4, le=2048, description="width of the two hidden layers")
+    hidden: Count = Field(default=128, ge=4, le=2048, description="width of the two hidden layers")
     noise_dim: Count = Field(default=4, ge=1, le=512, description="random inputs of a generator")
     batch_norm: bool = Field(default=False, description="batch normalisation in the generators")
     spectral_norm: bool = Field(default=False, description="spectral normalisation in the discriminators")

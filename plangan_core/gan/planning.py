@@ -25,15 +25,12 @@ class PlanningSettings(Schema):
     sharpness: Number | None = Field(
         default=5.0, ge=0, description="softmax weight on the scores (alpha); null takes the best"
     )
-    distance_cost: Number = Field(
-        default=5.0, ge=0, description="cost of a step per metre from the goal, beside 1 for the step"
-    )
-    detour_cost: Number = Field(
-        default=10.0, ge=0, description="cost of a step per metre from the straight line to the goal"
-    )
-    outside_cost: Number = Field(default=200.0, ge=0, description="cost of a step per metre outside the workspace")
+    # A step away from the goal costs 1, and these are added for each of the task's tolerances.
+    distance_cost: Number = Field(default=0.25, ge=0, description="of a step, per tolerance from the goal")
+    detour_cost: Number = Field(default=0.0, ge=0, description="per tolerance from the straight line to it")
+    outside_cost: Number = Field(default=0.0, ge=0, description="per tolerance outside the workspace")
     stop_within: Number | None = Field(
-        default=0.6, gt=0, le=1, description="share of the tolerance within which the arm stops; null never stops"
+        default=None, gt=0, le=1, description="share of the tolerance within which the robot stops; null never stops"
     )
 
 
@@ -83,7 +80,7 @@ class PlanningGraph(nn.Module):
         control = view.to_world(self._choose(proposals, costs.mean(1)))
         if settings.stop_within is not None:
             distance = torch.linalg.vector_norm(representation.achieved(state) - target, dim=-1, keepdim=True)
-            control = torch.where(distance < radius, 0.0, control)
+            control = torch.where(distance < radius, representation.stopped(control), control)
 
         action = representation.action(observation, control)
         applied = view.to_local(representation.control(action))
@@ -132,10 +129,8 @@ class PlanningGraph(nn.Module):
         outside = (torch.relu(low - paths) + torch.relu(paths - high)).sum(-1)
         line = functional.normalize(start - target, dim=-1)[:, None, None, None]
         detour = torch.linalg.vector_norm(offset - (offset * line).sum(-1, keepdim=True) * line, dim=-1)
-        step_costs = (
-            1 + settings.distance_cost * distance + settings.detour_cost * detour + settings.outside_cost * outside
-        )
-        costs = ((1 - at_goal) * step_costs).mean(-1)
+        extra = settings.distance_cost * distance + settings.detour_cost * detour + settings.outside_cost * outside
+        costs = ((1 - at_goal) * (1 + extra / self.representation.spec.tolerance_m)).mean(-1)
         return torch.where(costs < _WORST_COST, costs, _WORST_COST)  # a diverged rollout, NaN too, never wins
 
     def _choose(self, proposals: Tensor, costs: Tensor) -> Tensor:

@@ -73,7 +73,7 @@ class Executor:
                 if result.outcome not in _INSTRUCTIVE:
                     return Ending(result.outcome, result.message)
                 if _exhausted(repetition):
-                    x, y, _ = repetition.target
+                    x, y = repetition.target[:2]
                     effort = f"{repetition.failed_moves} failed moves and {repetition.steps} steps"
                     return Ending(Outcome.UNREACHABLE, f"found no way to ({x:g}, {y:g}) in {effort}")
                 move = self._router.next_move(result.position, repetition.target)

@@ -8,7 +8,7 @@ import numpy as np
 from plangan_core.cmax import Edge
 from plangan_core.repetition.memory import Memory
 from plangan_core.repetition.suspicion import Suspicion
-from plangan_core.runtime.spec import TaskSpec
+from plangan_core.runtime.spec import Box, Pushing
 
 START, TARGET = 0, 1
 
@@ -32,15 +32,15 @@ def modelled_steps(length_m: np.ndarray | float) -> np.ndarray | float:
 class Lattice:
     """The object's place, its target and a grid of waypoints, each joined to every other. Tables are (from, to)."""
 
-    def __init__(self, task: TaskSpec, memory: Memory, start: np.ndarray, target: np.ndarray) -> None:
-        self.points = np.concatenate([[start, target], _grid(task)])
-        self.suspicion = Suspicion(memory, task.workspace, task.pushing.object_radius_m)
+    def __init__(self, workspace: Box, pushing: Pushing, memory: Memory, start: np.ndarray, target: np.ndarray) -> None:
+        self.points = np.concatenate([[start, target], _grid(workspace)])
+        self.suspicion = Suspicion(memory, workspace, pushing.object_radius_m)
         starts, ends = np.broadcast_arrays(self.points[:, None], self.points[None])
         lengths = np.linalg.norm(ends - starts, axis=-1)
         self.modelled = np.asarray(modelled_steps(lengths))
 
         crossings, grazing = self.suspicion.along(starts, ends)
-        reach = task.pushing.object_radius_m + task.pushing.finger_radius_m
+        reach = pushing.object_radius_m + pushing.finger_radius_m
         behind = starts - reach * (ends - starts) / np.maximum(lengths, 1e-6)[..., None]
         self.no_room = np.interp(self.suspicion.nearness(behind), _NO_ROOM, (0, 1))
         wasted, failures, successes = self._history(memory)
@@ -80,7 +80,7 @@ class PricedLattice:
         return float(self.lattice.modelled[state, TARGET])
 
 
-def _grid(task: TaskSpec) -> np.ndarray:
-    low, high = np.add(task.workspace.low[:2], _RIM_M), np.subtract(task.workspace.high[:2], _RIM_M)
+def _grid(workspace: Box) -> np.ndarray:
+    low, high = np.add(workspace.low[:2], _RIM_M), np.subtract(workspace.high[:2], _RIM_M)
     axes = [np.linspace(a, b, round((b - a) / _SPACING_M) + 1) for a, b in zip(low, high, strict=True)]
     return np.stack(np.meshgrid(*axes), -1).reshape(-1, 2)

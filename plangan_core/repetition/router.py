@@ -50,7 +50,11 @@ class DirectRouter:
 
 class CmaxRouter:
     def __init__(self, strategy: Strategy, task: TaskSpec, memory: Memory) -> None:
-        self._strategy, self._task, self._memory = strategy, task, memory
+        if task.pushing is None:
+            raise InputError(
+                f"the {strategy.value} strategy routes an object that is pushed, which {task.name} has not"
+            )
+        self._strategy, self._task, self._pushing, self._memory = strategy, task, task.pushing, memory
         self._last_heading: np.ndarray | None = None  # the gripper is behind the object, as seen along this
         self._failed = False
         self._stuck = 0  # failures in a row that left the object where it was
@@ -58,7 +62,7 @@ class CmaxRouter:
     def next_move(self, position: np.ndarray, target: np.ndarray) -> Goal:
         if np.linalg.norm(target - position) < self._task.tolerance_m and not self._failed:
             return Goal(target)
-        lattice = Lattice(self._task, self._memory, position[:2], target[:2])
+        lattice = Lattice(self._task.workspace, self._pushing, self._memory, position[:2], target[:2])
         waypoint = self._first_waypoint(lattice)
         end = np.append(lattice.points[waypoint], target[2])
         approach = self._approach(lattice, waypoint)
@@ -104,7 +108,7 @@ class CmaxRouter:
         heading = unit(lattice.points[waypoint] - position)
         turning = self._last_heading is None or heading @ self._last_heading < math.cos(_SHARP_TURN)
         angles = np.linspace(0, 2 * np.pi, 12, endpoint=False)
-        circle = position + self._task.pushing.standoff_m * np.stack([np.cos(angles), np.sin(angles)], -1)
+        circle = position + self._pushing.standoff_m * np.stack([np.cos(angles), np.sin(angles)], -1)
         crowded = lattice.suspicion.nearness(circle[(circle - position) @ heading < 0.02]).max() > _CROWDED
         return Approach.FROM_ABOVE if self._failed or (turning and crowded) else Approach.PLANNED
 

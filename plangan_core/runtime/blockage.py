@@ -6,7 +6,7 @@ The arm is strong enough to drive the object through a thin wall, so this cannot
 import numpy as np
 
 from plangan_core.runtime.goal import Contact
-from plangan_core.runtime.spec import TaskSpec
+from plangan_core.runtime.spec import Arm, Pushing, TaskSpec
 
 LEVEL = np.array([1.0, 1.0, 0.0])  # flattens a vector onto the table
 
@@ -18,15 +18,15 @@ _TOUCHING_M = 0.004
 
 
 class BlockageGuard:
-    def __init__(self, task: TaskSpec) -> None:
-        self._task = task
+    def __init__(self, task: TaskSpec, arm: Arm, pushing: Pushing) -> None:
+        self._task, self._arm, self._pushing = task, arm, pushing
         self._gripper_shortfall = self._object_shortfall = np.zeros(3)
 
     def check(self, predicted: np.ndarray, actual: np.ndarray) -> Contact | None:
         """Compare one step's observation with the model's prediction of it."""
-        task, pushing = self._task, self._task.pushing
-        gripper, pushed = task.arm.position(actual), task.achieved(actual)
-        self._gripper_shortfall = _DECAY * self._gripper_shortfall + task.arm.position(predicted - actual) * LEVEL
+        task, arm, pushing = self._task, self._arm, self._pushing
+        gripper, pushed = arm.position(actual), task.achieved(actual)
+        self._gripper_shortfall = _DECAY * self._gripper_shortfall + arm.position(predicted - actual) * LEVEL
         self._object_shortfall = _DECAY * self._object_shortfall + task.achieved(predicted - actual) * LEVEL
         passing_over = gripper[2] > pushing.touch_height_m - 0.005  # where the model, which is flat, expects a push
         if passing_over:

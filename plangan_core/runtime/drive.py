@@ -9,12 +9,14 @@ import numpy as np
 
 from plangan_core.runtime.blockage import BlockageGuard
 from plangan_core.runtime.goal import Approach, Contact, Goal, Outcome, Result
-from plangan_core.runtime.manoeuvres import Motion, Robot, approach_from_above, back_off, drag
+from plangan_core.runtime.manoeuvres import Motion, News, Pusher, approach_from_above, back_off, drag
 from plangan_core.runtime.planner import Planner
+from plangan_core.runtime.protocol import HOLD
 
-_AT_REST_M_PER_S = 0.005
+_AT_REST = 0.004  # of the task's tolerance per step: on Fetch, 5 mm/s
 _REST_STEPS = 2
-_LOST_MARGIN_M = 0.08  # around the workspace
+_BRAKING_STEPS = 25
+_LOST_MARGIN_M = 0.08  # around an arm's workspace
 
 
 class Drive:
@@ -27,8 +29,13 @@ class Drive:
         self._path: list[np.ndarray] = []
         self._contact: Contact | None = None
         self._action = np.zeros(self._task.action_dim)
-        self._robot = Robot(self._task, np.empty(0), self._action)
-        self._motion = self._pursue()
+        self._news = News(np.empty(0), self._action)
+        task = self._task
+        self._motion = (
+            self._push(Pusher(task, task.arm, task.pushing, self._news))
+            if task.arm and task.pushing
+            else self._follow_planner(guard=None)
+        )
         planner.reset()
 
     @property
@@ -36,23 +43,27 @@ class Drive:
         return float(np.linalg.norm(self._path[-1] - self.goal.target)) if self._path else math.nan
 
     def step(self, observation: np.ndarray, applied_action: np.ndarray, *, follows: bool = True) -> np.ndarray | Result:
-        """Give the next action, or the result if there is none.
+        """Give the next command, or the result if there is none.
 
         Args:
             observation: The newest, shape (observation_dim,).
             applied_action: What the robot did to get there; empty after a reset.
             follows: False if steps have been missed since the last call.
         """
-        task, robot = self._task, self._robot
+        task, news = self._task, self._news
         if observation.shape != (task.observation_dim,) or not np.isfinite(observation).all():
             fault = f"an observation must be {task.observation_dim} finite values, got {observation.tolist()}"
             return self.result(Outcome.INVALID_OBSERVATION, fault)
-        known = applied_action.shape == self._action.shape and bool(np.isfinite(applied_action).all())
-        robot.observation, robot.last_action = observation, applied_action if known else self._action
-        robot.obeyed = follows and np.allclose(robot.last_action, self._action, atol=1e-4)
-        self._path.append(robot.object)
+        news.observation = observation
+        known = applied_action.shape == news.last_action.shape and bool(np.isfinite(applied_action).all())
+        news.obeyed = (
+            follows and known and self._action.size > 0 and np.allclose(applied_action, self._action, atol=1e-4)
+        )
+        if known:
+            news.last_action = applied_action
+        self._path.append(task.achieved(observation))
 
-        if not task.workspace.contains(robot.object, _LOST_MARGIN_M):
+        if task.arm and not task.workspace.contains(self._path[-1], _LOST_MARGIN_M):
             return self.result(Outcome.OBJECT_LOST, f"the object has left the workspace: {task.workspace}")
         try:
             self._action = next(self._motion)
@@ -70,41 +81,46 @@ class Drive:
 
     def result(self, outcome: Outcome, message: str) -> Result:
         contact = self._contact if outcome is Outcome.BLOCKED else None
-        return Result(outcome, message, np.reshape(self._path, (-1, 3)), self.distance_m, self.steps, contact)
+        return Result(
+            outcome, message, np.reshape(self._path, (-1, self._task.goal_dim)), self.distance_m, self.steps, contact
+        )
 
-    def _pursue(self) -> Motion[None]:
-        robot, goal = self._robot, self.goal
+    def _push(self, robot: Pusher) -> Motion[Contact | None]:
+        goal = self.goal
         if goal.approach == Approach.DRAG and not self._arrived():
             self._contact = yield from drag(robot, goal.target)
         if goal.approach != Approach.PLANNED and not self._contact and not self._arrived():
             self._contact = yield from approach_from_above(robot, goal.target)
         if not self._contact:
-            self._contact = yield from self._follow_planner()
+            self._contact = yield from self._follow_planner(BlockageGuard(robot.task, robot.arm, robot.pushing))
         if self._contact:
             yield from back_off(robot, self._contact)
+        return self._contact
 
-    def _follow_planner(self) -> Motion[Contact | None]:
-        robot, goal, guard = self._robot, self.goal, BlockageGuard(self._task)
+    def _follow_planner(self, guard: BlockageGuard | None) -> Motion[Contact | None]:
+        news, goal = self._news, self.goal
         while True:
             if self._arrived() and (goal.pass_through or (yield from self._settle())):
                 return None
-            plan = self._planner.plan(robot.observation, goal.target, goal.tolerance_m)
+            plan = self._planner.plan(news.observation, goal.target, goal.tolerance_m)
             yield plan.action
-            if robot.obeyed and (contact := guard.check(plan.next_observation, robot.observation)):
+            if guard and news.obeyed and (contact := guard.check(plan.next_observation, news.observation)):
                 return contact
 
     def _settle(self) -> Motion[bool]:
-        """Hold the arm for as long as the object lies still, and say whether it stayed so."""
-        latched = self._robot.gripper
-        for _ in range(_REST_STEPS):
-            if not self._at_rest():
+        """Have the robot hold, and say whether the object then rests within tolerance."""
+        # An arm's planner brings its object to rest. Any other robot is the object, and holding brakes it.
+        patience = 0 if self._task.arm else _BRAKING_STEPS
+        still_steps = 0
+        while (still_steps := still_steps + 1 if self._at_rest() else 0) <= _REST_STEPS:
+            if not still_steps and (patience := patience - 1) < 0:
                 return False
-            yield self._robot.toward(latched)
-        return self._at_rest() and self._arrived()
+            yield HOLD
+        return self._arrived()
 
     def _arrived(self) -> bool:
         return self.distance_m < self.goal.tolerance_m
 
     def _at_rest(self) -> bool:
         moved = np.linalg.norm(self._path[-1] - self._path[-2]) if len(self._path) > 1 else 0.0
-        return bool(moved < _AT_REST_M_PER_S * self._task.control_period_s)
+        return bool(moved < _AT_REST * self._task.tolerance_m)

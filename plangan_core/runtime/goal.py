@@ -57,6 +57,8 @@ class Goal:
             raise InputError(f"max_steps must be from 0 to {MAX_STEPS}, got {self.max_steps}")
         if self.approach not in list(Approach):
             raise InputError(f"approach must be from 0 to {max(Approach):d}, got {self.approach}")
+        if self.approach != Approach.PLANNED and not task.pushing:
+            raise InputError(f"{task.name} has no approach but the planned one")
         return replace(
             self,
             target=resolve_target(self.target, task),
@@ -75,7 +77,7 @@ class Contact:
 class Result:
     outcome: Outcome
     message: str  # empty if the goal was reached
-    path: np.ndarray  # (observations, 3): where the object was seen
+    path: np.ndarray  # (observations, goal_dim): where the object was seen
     distance_m: float  # from there to the target at the end; NaN if it was never seen
     steps: int
     contact: Contact | None = None  # if BLOCKED
@@ -90,10 +92,15 @@ class Result:
 
 
 def resolve_target(target: np.ndarray, task: TaskSpec) -> np.ndarray:
-    """Check a target against the workspace. On a flat axis, 0 or a near miss means the surface."""
+    """Check a target against the workspace. On a table, a z of 0 or a near miss means its surface."""
+    if np.any(target[task.goal_dim :] != 0):
+        raise InputError(f"goals of {task.name} lie in a plane, so z must be 0: its workspace is {task.workspace}")
+    target = target[: task.goal_dim]
     low, high = np.array(task.workspace.low), np.array(task.workspace.high)
-    on_surface = (low == high) & ((target == 0) | (np.abs(target - low) <= task.tolerance_m))
-    resolved = np.where(on_surface, low, target)
+    resolved = target.astype(float)
+    if task.arm:
+        height = np.clip(target[2], low[2], high[2])
+        resolved[2] = height if target[2] == 0 or abs(target[2] - height) <= task.tolerance_m else target[2]
     if not task.workspace.contains(resolved, margin=1e-6):  # the margin forgives a float32's rounding
         fault = "is outside" if np.isfinite(target).all() else "is not finite, so not in"
         point = ", ".join(f"{value:g}" for value in target)

@@ -1,6 +1,6 @@
 """The few fixed motions that recover from what the model has never seen.
 
-Each is a generator: it yields an action, and finds the observation that followed in `Robot` when it resumes.
+Each is a generator: it yields an action, and finds the observation that followed in `News` when it resumes.
 """
 
 from collections.abc import Generator
@@ -11,7 +11,7 @@ import numpy as np
 
 from plangan_core.runtime.blockage import LEVEL, unit
 from plangan_core.runtime.goal import Contact
-from plangan_core.runtime.spec import TaskSpec
+from plangan_core.runtime.spec import Arm, Pushing, TaskSpec
 
 T = TypeVar("T")
 Motion = Generator[np.ndarray, None, T]
@@ -25,40 +25,49 @@ _DRAG_STROKES = 5
 
 
 @dataclass
-class Robot:
-    """The latest news from the arm."""
+class News:
+    """The latest from the robot."""
 
-    task: TaskSpec
     observation: np.ndarray
     last_action: np.ndarray  # as applied
     obeyed: bool = True  # one step has passed since the last action was given, and it was applied
 
+
+@dataclass(frozen=True)
+class Pusher:
+    """An arm that pushes an object, as it is now."""
+
+    task: TaskSpec
+    arm: Arm
+    pushing: Pushing
+    news: News
+
     @property
     def gripper(self) -> np.ndarray:
-        return self.task.arm.position(self.observation)
+        return self.arm.position(self.news.observation)
 
     @property
     def object(self) -> np.ndarray:
-        return self.task.achieved(self.observation)
+        return self.task.achieved(self.news.observation)
 
     def toward(self, target: np.ndarray, speed: float = 1.0) -> np.ndarray:
-        return self.task.arm.toward(target, self.observation, self.last_action, speed)
+        return self.arm.toward(target, self.news.observation, self.news.last_action, speed)
 
 
-def back_off(robot: Robot, contact: Contact) -> Motion[None]:
+def back_off(robot: Pusher, contact: Contact) -> Motion[None]:
     """Take the force off, slowly."""
     if contact.by_object:
         away = unit((robot.gripper - robot.object) * LEVEL)
-        target = robot.gripper + away * robot.task.pushing.object_radius_m
+        target = robot.gripper + away * robot.pushing.object_radius_m
         for _ in range(_RELEASE_STEPS):
             yield robot.toward(target, _RELEASE_SPEED)
     else:
         yield robot.toward(robot.gripper + unit(robot.gripper - contact.point) * 0.01)
 
 
-def approach_from_above(robot: Robot, target: np.ndarray) -> Motion[Contact | None]:
+def approach_from_above(robot: Pusher, target: np.ndarray) -> Motion[Contact | None]:
     """Set the gripper down behind the object, ready to push it toward `target`."""
-    pushing = robot.task.pushing
+    pushing = robot.pushing
     if contact := (yield from _lift(robot)):
         return contact
     behind = robot.object - unit((target - robot.object) * LEVEL) * pushing.standoff_m
@@ -67,12 +76,12 @@ def approach_from_above(robot: Robot, target: np.ndarray) -> Motion[Contact | No
     return (yield from _move(robot, _at(behind, pushing.push_height_m), within_m=0.015))
 
 
-def drag(robot: Robot, target: np.ndarray) -> Motion[Contact | None]:
+def drag(robot: Pusher, target: np.ndarray) -> Motion[Contact | None]:
     """Draw the object toward `target` by friction on its top, until the gripper would fit where it was.
 
     No push frees an object that lies against a wall or in a corner. It follows at about half the gripper's speed.
     """
-    pushing, start = robot.task.pushing, robot.object
+    pushing, start = robot.pushing, robot.object
     hover, press = pushing.touch_height_m + 0.015, pushing.touch_height_m - _DRAG_PRESS_M
     enough = min(0.9 * pushing.standoff_m, float(np.linalg.norm(target - start)))
     if contact := (yield from _lift(robot)):
@@ -94,20 +103,20 @@ def drag(robot: Robot, target: np.ndarray) -> Motion[Contact | None]:
     return None
 
 
-def _lift(robot: Robot) -> Motion[Contact | None]:
-    return (yield from _move(robot, _at(robot.gripper, robot.task.pushing.travel_height_m), within_m=0.03))
+def _lift(robot: Pusher) -> Motion[Contact | None]:
+    return (yield from _move(robot, _at(robot.gripper, robot.pushing.travel_height_m), within_m=0.03))
 
 
-def _move(robot: Robot, target: np.ndarray, within_m: float, speed: float = 1.0) -> Motion[Contact | None]:
+def _move(robot: Pusher, target: np.ndarray, within_m: float, speed: float = 1.0) -> Motion[Contact | None]:
     """Go straight to a point, or say what stopped the gripper."""
     while (remaining := np.linalg.norm(target - robot.gripper)) > within_m:
         before, action = robot.gripper, robot.toward(target, speed)
         yield action
-        commanded = action[:3] * robot.task.arm.metres_per_action
-        if robot.obeyed and (robot.gripper - before) @ commanded < _STALLED * (commanded @ commanded):
+        commanded = action[:3] * robot.arm.metres_per_action
+        if robot.news.obeyed and (robot.gripper - before) @ commanded < _STALLED * (commanded @ commanded):
             if remaining < 0.02:  # the arm is at the end of its reach, or the fingers are on the object
                 break
-            return Contact(robot.gripper + unit(commanded) * robot.task.pushing.finger_radius_m, by_object=False)
+            return Contact(robot.gripper + unit(commanded) * robot.pushing.finger_radius_m, by_object=False)
     return None
 
 

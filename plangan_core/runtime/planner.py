@@ -16,7 +16,7 @@ SHIPPED_MODELS = Path(__file__).parents[1] / "models"
 class Plan(NamedTuple):
     """The graph's outputs, by name, for one observation."""
 
-    action: np.ndarray  # (action_dim,), in [-1, 1]
+    action: np.ndarray  # (action_dim,)
     next_observation: np.ndarray  # (observation_dim,), predicted; what the model leaves out is unchanged
     path: np.ndarray  # (horizon, goal_dim), the achieved goal along the best imagined rollout
 
@@ -52,7 +52,7 @@ class Planner:
             goal: Shape (..., goal_dim), metres, world frame. One goal may serve a whole batch.
 
         Returns:
-            Actions in [-1, 1], shape (..., action_dim).
+            Actions within the task's limits, shape (..., action_dim).
         """
         observations = _checked("observation", observation, self.task.observation_dim)
         goals = _checked("goal", goal, self.task.goal_dim)

@@ -1,10 +1,14 @@
 """The robot's side of the control protocol: which command to obey, and how to hold still without one."""
 
 import uuid
+from collections.abc import Callable
 
 import numpy as np
 
-from plangan_core.runtime.spec import Arm
+HOLD = np.empty(0)  # the command to hold still for one step
+
+# The observation when the hold began, the present one, and the last command -> the action that holds.
+HoldingLaw = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
 
 class CommandGate:
@@ -25,7 +29,7 @@ class CommandGate:
         fresh = (
             episode == self.episode and max(self._answered + 1, self.step - self._max_age_steps) <= step <= self.step
         )
-        if not (fresh and action.shape == (self._action_dim,) and np.isfinite(action).all()):
+        if not (fresh and action.shape in (HOLD.shape, (self._action_dim,)) and np.isfinite(action).all()):
             return False
         self._answered, self._waiting = step, action.clip(-1, 1)
         return True
@@ -38,17 +42,17 @@ class CommandGate:
 
 
 class Holder:
-    """Stands in for absent commands: it latches the gripper's position, and keeps the fingers' last command."""
+    """Stands in for absent commands: it latches the pose at which they ceased."""
 
-    def __init__(self, arm: Arm, action_dim: int) -> None:
-        self._arm = arm
+    def __init__(self, law: HoldingLaw, action_dim: int) -> None:
+        self._law = law
         self._last_action = np.zeros(action_dim)
         self._latched: np.ndarray | None = None
 
     def action(self, command: np.ndarray | None, observation: np.ndarray) -> np.ndarray:
-        if command is not None:
+        if command is not None and command.size:
             self._last_action, self._latched = command, None
             return command
         if self._latched is None:
-            self._latched = self._arm.position(observation).copy()
-        return self._arm.toward(self._latched, observation, self._last_action)
+            self._latched = observation
+        return self._law(self._latched, observation, self._last_action)

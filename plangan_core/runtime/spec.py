@@ -1,6 +1,7 @@
 """The facts about a task that travel inside a model file."""
 
 from dataclasses import dataclass
+from itertools import chain, count
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Box:
-    """An axis-aligned region, in metres in the world frame. An axis whose ends are equal is flat."""
+    """An axis-aligned region. An axis whose ends are equal is flat."""
 
     low: tuple[float, ...]
     high: tuple[float, ...]
@@ -22,7 +23,7 @@ class Box:
     def __str__(self) -> str:
         return ", ".join(
             f"{axis} {low:g}" if low == high else f"{axis} {low:g} to {high:g}"
-            for axis, low, high in zip("xyz", self.low, self.high, strict=False)
+            for axis, low, high in zip(chain("xyz", count(3)), self.low, self.high, strict=False)
         )
 
 
@@ -39,12 +40,13 @@ class Arm:
     def toward(
         self, target: np.ndarray, observation: np.ndarray, last_action: np.ndarray, speed: float = 1.0
     ) -> np.ndarray:
-        """The action that moves the gripper straight to `target`, and leaves the fingers as commanded.
-
-        With a fixed target this is a hold. A zero action is not: under it the arm sinks.
-        """
+        """The action that moves the gripper straight to `target`, and leaves the fingers as commanded."""
         move = (target - self.position(observation)) / self.metres_per_action
         return np.concatenate([move / max(1.0, float(np.linalg.norm(move)) / speed), last_action[3:]])
+
+    def hold(self, latched: np.ndarray, observation: np.ndarray, last_action: np.ndarray) -> np.ndarray:
+        """A `HoldingLaw`. A zero action is no hold: under it the arm sinks, and the fingers let go."""
+        return self.toward(self.position(latched), observation, last_action)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,14 +69,18 @@ class Pushing:
 class TaskSpec:
     name: str
     observation_dim: int
-    action_dim: int
+    actions: Box  # their limits
     achieved_index: int  # of the achieved goal's first value in the observation
     tolerance_m: float
     workspace: Box  # where a goal may lie
     control_period_s: float
     episode_steps: int
-    arm: Arm
-    pushing: Pushing
+    arm: Arm | None = None
+    pushing: Pushing | None = None  # only with an arm
+
+    @property
+    def action_dim(self) -> int:
+        return len(self.actions.low)
 
     @property
     def goal_dim(self) -> int:
@@ -86,6 +92,8 @@ class TaskSpec:
     @classmethod
     def from_dict(cls, values: dict[str, Any]) -> "TaskSpec":
         """The inverse of `dataclasses.asdict`."""
-        workspace = Box(tuple(values["workspace"]["low"]), tuple(values["workspace"]["high"]))
-        parts = {"workspace": workspace, "arm": Arm(**values["arm"]), "pushing": Pushing(**values["pushing"])}
+        parts: dict[str, Any] = {
+            name: Box(tuple(values[name]["low"]), tuple(values[name]["high"])) for name in ("actions", "workspace")
+        }
+        parts |= {name: kind(**values[name]) for name, kind in (("arm", Arm), ("pushing", Pushing)) if values[name]}
         return cls(**{**values, **parts})

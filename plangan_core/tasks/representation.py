@@ -70,6 +70,10 @@ class Representation(nn.Module, ABC):
         """The action that carries out a control, within the robot's limits."""
         return control
 
+    def stopped(self, control: Tensor) -> Tensor:
+        """What a control becomes once the goal is reached."""
+        return torch.zeros_like(control)
+
     def goal(self, target: Tensor) -> Tensor:
         """The inverse of `target`."""
         return target
@@ -85,45 +89,3 @@ class Representation(nn.Module, ABC):
     def augment(self, states: Tensor, controls: Tensor, targets: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Apply a random symmetry of the task to each row. Each tensor is (rows, steps, width)."""
         return states, controls, targets
-
-
-class RawRepresentation(Representation):
-    """No knowledge of the task: the observation and the goal as they come, standardised."""
-
-    state_mean: Tensor
-    state_scale: Tensor
-    change_scale: Tensor
-
-    def __init__(self, spec: TaskSpec) -> None:
-        super().__init__(spec)
-        self.state_dim = self.feature_dim = spec.observation_dim
-        self.control_dim = spec.action_dim
-        self.target_feature_dim = spec.goal_dim
-        self.register_buffer("state_mean", torch.zeros(self.state_dim))
-        self.register_buffer("state_scale", torch.ones(self.state_dim))
-        self.register_buffer("change_scale", torch.ones(self.state_dim))
-
-    def fit(self, state: Tensor, next_state: Tensor) -> None:
-        # The floors are the paper's: without them a value that hardly varies is blown up into noise.
-        self.state_mean.copy_(state.mean(0))
-        self.state_scale.copy_((state.var(0) + 0.05**2).sqrt())
-        self.change_scale.copy_(((next_state - state).var(0) + 0.01**2).sqrt())
-
-    def view(self, state: Tensor) -> View:
-        return _RawView(self, state)
-
-
-class _RawView(View):
-    def __init__(self, scales: RawRepresentation, state: Tensor) -> None:
-        self._scales, self._state = scales, state
-        self.features = (state - scales.state_mean) / scales.state_scale
-
-    def target_features(self, target: Tensor) -> Tensor:
-        scales = self._scales
-        return (target - scales.achieved(scales.state_mean)) / scales.achieved(scales.state_scale)
-
-    def change_to(self, next_state: Tensor) -> Tensor:
-        return (next_state - self._state) / self._scales.change_scale
-
-    def after(self, change: Tensor) -> Tensor:
-        return self._state + change * self._scales.change_scale

@@ -11,6 +11,7 @@ from pydantic import Field
 from plangan_core.data.episodes import Episode
 from plangan_core.schema import Count, Number, Schema
 from plangan_core.tasks.representation import Representation
+from plangan_core.tasks.task import Task
 
 Policy = Callable[[np.ndarray, np.ndarray], np.ndarray]  # batches of observations and goals -> actions
 
@@ -20,17 +21,17 @@ _RESET_SEEDS = (2**40, 2**62)
 
 class CollectionSettings(Schema):
     envs: Count = Field(default=4, ge=1, le=256, description="environments planned as one batch")
-    round_steps: Count = Field(default=100, ge=2, le=10_000, description="steps of each environment between resets")
-    random_episodes: Count = Field(
-        default=3, ge=1, description="random episodes that must move the object before planning starts"
+    round_steps: Count | None = Field(
+        default=None, ge=2, le=10_000, description="steps of each environment in a round; null is one episode"
     )
-    moved_m: Number = Field(
-        default=0.02, ge=0, description="how far the object must end from its start to count as moved"
+    random_episodes: Count = Field(default=8, ge=1, description="that must move the object before planning starts")
+    moved: Number = Field(
+        default=0.4, ge=0, description="tolerances from its start at which the object counts as moved"
     )
     keep_unmoved: bool = Field(default=True, description="also learn from episodes that did not move it")
-    action_noise: Number = Field(default=0.12, ge=0, description="standard deviation added to the planner's actions")
+    action_noise: Number = Field(default=0.2, ge=0, description="standard deviation added to the planner's actions")
     chain_goals: bool = Field(
-        default=True, description="set a new goal, with no reset, when one is reached or given up"
+        default=False, description="set a new goal, with no reset, when one is reached or given up"
     )
 
 
@@ -46,35 +47,36 @@ class _Attempt:
 class Collector:
     def __init__(
         self,
+        task: Task,
         envs: Sequence[gymnasium.Env],
         representation: Representation,
         settings: CollectionSettings,
         rng: np.random.Generator,
     ) -> None:
-        self._envs, self._representation, self._spec, self._settings, self._rng = (
-            envs,
-            representation,
-            representation.spec,
-            settings,
-            rng,
-        )
+        self._task, self._spec, self._envs = task, task.spec, envs
+        self._representation, self._settings, self._rng = representation, settings, rng
 
     def moved(self, episode: Episode) -> bool:
         first, last = self._spec.achieved(episode.observations[[0, -1]])
-        return bool(np.linalg.norm(last - first) > self._settings.moved_m)
+        return bool(np.linalg.norm(last - first) > self._settings.moved * self._spec.tolerance_m)
 
     def collect(self, policy: Policy | None, max_steps: int) -> list[Episode]:
         """Run one round from fresh resets, at random if there is no policy. Every step taken is returned."""
         envs = self._envs[:max_steps]
         attempts = [self._reset(env) for env in envs]
         finished = []
-        for _ in range(min(self._settings.round_steps, max_steps // len(envs))):
+        for _ in range(min(self._settings.round_steps or self._spec.episode_steps, max_steps // len(envs))):
             observations = np.array([attempt.observations[-1] for attempt in attempts])
             actions = self._explore(policy, observations, np.array([attempt.goal for attempt in attempts]))
             for index, (env, attempt, action) in enumerate(zip(envs, attempts, actions, strict=True)):
-                attempt.observations.append(env.step(action)[0]["observation"])
+                step, _, terminated, truncated, _ = env.step(action)
+                attempt.observations.append(step["observation"])
                 attempt.actions.append(action)
-                if successor := self._next_attempt(env, attempt, planned=policy is not None):
+                if (
+                    successor := self._reset(env)
+                    if terminated or truncated
+                    else self._next_attempt(env, attempt, policy)
+                ):
                     finished.append(attempt)
                     attempts[index] = successor
         return [
@@ -92,17 +94,17 @@ class Collector:
             controls = np.clip(controls + self._rng.normal(0, self._settings.action_noise, shape), -1, 1)
         return self._representation.action(torch.tensor(observations).float(), torch.tensor(controls).float()).numpy()
 
-    def _next_attempt(self, env: gymnasium.Env, attempt: _Attempt, planned: bool) -> _Attempt | None:
+    def _next_attempt(self, env: gymnasium.Env, attempt: _Attempt, policy: Policy | None) -> _Attempt | None:
         """What follows this attempt, or None while it goes on."""
         spec, observation = self._spec, attempt.observations[-1]
         achieved = spec.achieved(observation)
         timed_out = len(attempt.actions) >= spec.episode_steps
-        if not (planned and self._settings.chain_goals):
+        if not (policy and self._settings.chain_goals):
             return self._reset(env) if timed_out else None
         if not spec.workspace.contains(achieved, margin=spec.tolerance_m):
             return self._reset(env)
         if timed_out or np.linalg.norm(achieved - attempt.goal) < 0.7 * spec.tolerance_m:
-            return _Attempt(spec.workspace.sample(self._rng), [observation])
+            return _Attempt(self._task.sample_goal(self._rng), [observation])
         return None
 
     def _reset(self, env: gymnasium.Env) -> _Attempt:

@@ -12,15 +12,16 @@ from plangan_core.gan.learner import LearnerSettings
 from plangan_core.gan.networks import NetworkSettings
 from plangan_core.gan.planning import PlanningSettings
 from plangan_core.schema import Count, Number, Schema, parse_yaml, read_yaml, validate
+from plangan_core.tasks.task import Task
 from plangan_core.training.collection import CollectionSettings
 
 
 class Settings(Schema):
-    """The defaults are the `compact` preset."""
+    """The defaults are the `compact` preset for a task that changes none."""
 
     seed: Count = Field(default=0, ge=0, lt=2**32, description="of the weights, the batches and the episodes")
     env_steps: Count = Field(
-        default=12_000, ge=1, le=10**8, description="environment steps to learn from, discarded ones too"
+        default=20_000, ge=1, le=10**8, description="environment steps to learn from, discarded ones too"
     )
     task_knowledge: bool = Field(default=True, description="use the task's features, symmetries and limits")
     initial_updates: Count = Field(default=1000, ge=0, description="updates on the random episodes")
@@ -37,61 +38,57 @@ class Settings(Schema):
     planning: PlanningSettings = PlanningSettings()
 
 
-PRESETS: dict[str, dict[str, Any]] = {
-    "compact": {},
-    # The appendix's values for Fetch Push.
-    "paper": {
-        "env_steps": 300_000,
-        "task_knowledge": False,
-        "initial_updates": 100_000,
-        "updates_per_step": 5,
-        "evaluate_every": 25_000,
-        "evaluation_episodes": 200,
-        "collection": {
-            "envs": 1,
-            "round_steps": 50,
-            "random_episodes": 250,
-            "moved_m": 0.05,
-            "keep_unmoved": False,
-            "action_noise": 0.2,
-            "chain_goals": False,
-        },
-        "hindsight": {"mean_steps_ahead": None, "min_displacement_m": 0.01, "on_arrival": False, "recency": 1},
-        "networks": {"hidden": 512, "noise_dim": 64, "batch_norm": True, "spectral_norm": True},
-        "learner": {
-            "tau": 5,
-            "gan_loss": "wasserstein",
-            "regression_loss": "squared",
-            "regulariser": 30,
-            "instance_noise": 0,
-            "gan_batch": 128,
-            "model_batch": 256,
-            "generator_lr": 1e-4,
-            "discriminator_lr": 1e-4,
-            "model_lr": 1e-3,
-            "gan_beta2": 0.999,
-            "l2": 1e-4,
-            "averaging": 0,
-        },
-        "planning": {
-            "proposals": 25,
-            "copies": 100,
-            "horizon": 50,
-            "dynamics_by_generators": True,
-            "rotate_members": True,
-            "sharpness": None,
-            "distance_cost": 0,
-            "detour_cost": 0,
-            "outside_cost": 0,
-            "stop_within": None,
-        },
+# The values of the paper's appendix for Fetch Push.
+_PAPER: dict[str, Any] = {
+    "env_steps": 300_000,
+    "task_knowledge": False,
+    "initial_updates": 100_000,
+    "updates_per_step": 5,
+    "evaluate_every": 25_000,
+    "evaluation_episodes": 200,
+    "collection": {
+        "envs": 1,
+        "random_episodes": 250,
+        "moved": 1,
+        "keep_unmoved": False,
+    },
+    "hindsight": {"mean_steps_ahead": None, "min_displacement": 0.2, "recency": 1},
+    "networks": {"hidden": 512, "noise_dim": 64, "batch_norm": True, "spectral_norm": True},
+    "learner": {
+        "tau": 5,
+        "gan_loss": "wasserstein",
+        "regression_loss": "squared",
+        "regulariser": 30,
+        "instance_noise": 0,
+        "gan_batch": 128,
+        "model_batch": 256,
+        "generator_lr": 1e-4,
+        "discriminator_lr": 1e-4,
+        "model_lr": 1e-3,
+        "gan_beta2": 0.999,
+        "l2": 1e-4,
+        "averaging": 0,
+    },
+    "planning": {
+        "proposals": 25,
+        "copies": 100,
+        "horizon": 50,
+        "dynamics_by_generators": True,
+        "rotate_members": True,
+        "sharpness": None,
+        "distance_cost": 0,
     },
 }
 
 
+def preset(name: str, task: Task) -> Mapping[str, Any]:
+    """`compact` is the defaults, with the task's own changes."""
+    return _PAPER if name == "paper" else task.settings
+
+
 def resolve_settings(base: Mapping[str, Any], file: Path | None = None, assignments: Sequence[str] = ()) -> Settings:
     """Change `base` by a YAML file, then by assignments such as `planning.horizon=12`."""
-    settings = validate(Settings, base, "settings")
+    settings = validate(Settings, dict(base), "settings")
     changes = [(str(file), read_yaml(file))] if file else []
     for source, change in changes + [(text, _parse_assignment(text)) for text in assignments]:
         settings = validate(Settings, _merged(settings.model_dump(), change), source)

@@ -12,7 +12,7 @@ from plangan_core.evaluation import Scores, evaluate
 from plangan_core.gan.learner import Learner
 from plangan_core.gan.networks import Generators, OneStepModels
 from plangan_core.gan.planning import PlanningGraph
-from plangan_core.tasks.representation import RawRepresentation
+from plangan_core.tasks.standardised import Standardised
 from plangan_core.tasks.task import Task
 from plangan_core.training.collection import Collector
 from plangan_core.training.settings import Settings
@@ -43,7 +43,7 @@ class Trainer:
         self.rng = np.random.default_rng(settings.seed)
         self.episodes: list[Episode] = []
         self.progress = Progress()
-        self._representation = task.make_representation() if settings.task_knowledge else RawRepresentation(task.spec)
+        self._representation = task.make_representation() if settings.task_knowledge else Standardised(task.spec)
         self.learner = Learner(self._representation, settings.networks, settings.learner)
         self.graph = PlanningGraph(
             self._representation,
@@ -52,7 +52,7 @@ class Trainer:
             settings.planning,
         ).eval()
         self._envs = [task.make_env() for _ in range(settings.collection.envs)]
-        self._collector = Collector(self._envs, self._representation, settings.collection, self.rng)
+        self._collector = Collector(task, self._envs, self._representation, settings.collection, self.rng)
 
     @property
     def caught_up(self) -> bool:

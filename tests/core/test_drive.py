@@ -11,7 +11,8 @@ from plangan_core.runtime.goal import Approach, Goal, Outcome
 from plangan_core.runtime.protocol import CommandGate
 from plangan_core.simulation import reach
 from plangan_core.tasks.fetch import layout
-from plangan_core.tasks.fetch.simulator import Simulator
+from plangan_core.tasks.fetch.push import FetchPush
+from plangan_core.tasks.fetch.simulator import FetchSimulator
 from plangan_core.tasks.fetch.world import World, load_world
 
 
@@ -29,7 +30,7 @@ def hold(simulator, steps):
 
 @pytest.mark.parametrize(("world", "tolerance"), [("empty", 0.05), ("empty", 0.015), ("ice", 0.05), ("heavy", 0.05)])
 def test_success_means_at_rest_within_tolerance_goal_after_goal(planner, world, tolerance):
-    simulator, rng = Simulator(load_world(world), seed=0), np.random.default_rng(0)
+    simulator, rng = FetchSimulator(FetchPush(), load_world(world), seed=0), np.random.default_rng(0)
     for _ in range(8):
         target = np.array([rng.choice([1.2, 1.48]), rng.uniform(0.55, 0.95), 0.425])
 
@@ -43,7 +44,8 @@ def test_success_means_at_rest_within_tolerance_goal_after_goal(planner, world, 
 
 def test_a_waypoint_is_passed_without_settling(planner):
     results = [
-        reach(planner, Simulator(load_world("empty")), to(1.2, 0.9, pass_through=flag)) for flag in (True, False)
+        reach(planner, FetchSimulator(FetchPush(), load_world("empty")), to(1.2, 0.9, pass_through=flag))
+        for flag in (True, False)
     ]
 
     passing, settling = (np.linalg.norm(result.path[-1] - result.path[-2]) for result in results)
@@ -51,7 +53,7 @@ def test_a_waypoint_is_passed_without_settling(planner):
 
 
 def test_the_budget_is_kept(planner):
-    result = reach(planner, Simulator(seed=0), to(1.45, 0.9, max_steps=3))
+    result = reach(planner, FetchSimulator(FetchPush(), seed=0), to(1.45, 0.9, max_steps=3))
 
     assert (result.outcome, result.steps) == (Outcome.OUT_OF_STEPS, 3)
 
@@ -59,7 +61,7 @@ def test_the_budget_is_kept(planner):
 @pytest.mark.parametrize("mass", [0.5, 2.0, 10.0])
 @pytest.mark.parametrize("y", [0.70, 0.75, 0.82])
 def test_a_wall_is_noticed_before_the_cube_is_crushed_or_thrown(planner, mass, y):
-    simulator = Simulator(load_world("long_wall").model_copy(update={"cube_mass": mass}))
+    simulator = FetchSimulator(FetchPush(), load_world("long_wall").model_copy(update={"cube_mass": mass}))
 
     result = reach(planner, simulator, to(1.46, y))
 
@@ -74,7 +76,7 @@ def test_a_drag_frees_a_cube_that_no_push_can(planner):
     cornered = load_world("corner").model_copy(update={"start": (1.334, 0.774)})
 
     pushed, dragged = (
-        reach(planner, Simulator(cornered), to(1.22, 0.66, approach=approach))
+        reach(planner, FetchSimulator(FetchPush(), cornered), to(1.22, 0.66, approach=approach))
         for approach in (Approach.FROM_ABOVE, Approach.DRAG)
     )
 
@@ -82,7 +84,7 @@ def test_a_drag_frees_a_cube_that_no_push_can(planner):
 
 
 def test_a_gripper_left_above_the_cube_still_gets_it_home(planner):
-    simulator = Simulator(load_world("empty"))
+    simulator = FetchSimulator(FetchPush(), load_world("empty"))
     for place in ([1.36, 0.75, 0.53], [1.22, 0.75, 0.53]):
         for _ in range(8):
             simulator.step(simulator.spec.arm.toward(np.array(place), simulator.observation, np.zeros(4)))
@@ -95,7 +97,7 @@ def test_a_gripper_left_above_the_cube_still_gets_it_home(planner):
 
 def test_a_fallen_cube_or_a_broken_observation_ends_the_goal(planner):
     def outcome(index, value):
-        observation = Simulator(seed=0).observation
+        observation = FetchSimulator(FetchPush(), seed=0).observation
         observation[index] = value
         return Drive(planner, to(1.4, 0.8)).step(observation, np.empty(0)).outcome
 
@@ -120,7 +122,7 @@ def test_a_bad_goal_is_named(planner, goal, cause):
 
 
 def test_with_no_commands_the_arm_holds_for_a_minute():
-    simulator = Simulator(World(start=(1.2, 0.6)))
+    simulator = FetchSimulator(FetchPush(), World(start=(1.2, 0.6)))
     for _ in range(4):
         simulator.step(np.array([0.3, 0.3, 1.0, 0.0]))
 

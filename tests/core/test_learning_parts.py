@@ -15,7 +15,7 @@ from plangan_core.gan.networks import Generators, NetworkSettings, OneStepModels
 from plangan_core.gan.planning import PlanningGraph, PlanningSettings
 from plangan_core.tasks import get_task
 from plangan_core.tasks.fetch import layout, push_view
-from plangan_core.tasks.representation import RawRepresentation
+from plangan_core.tasks.standardised import Standardised
 
 TASK = get_task("fetch_push")
 PUSH = TASK.make_representation()
@@ -91,7 +91,7 @@ def slide(start, steps, hop_at=None):
 @pytest.mark.parametrize("tau", [1, 3])
 def test_hindsight_goals_lie_ahead_in_the_same_episode_and_never_beyond_a_hop(mean_steps_ahead, tau):
     torch.manual_seed(0)
-    settings = HindsightSettings(mean_steps_ahead=mean_steps_ahead)
+    settings = HindsightSettings(mean_steps_ahead=mean_steps_ahead, min_displacement=0.3)
     sampler = HindsightSampler([slide(1, 20), slide(2, 20, hop_at=10)], PUSH, settings)
 
     states, _, targets = sampler.segments(2000, steps=tau)
@@ -99,7 +99,7 @@ def test_hindsight_goals_lie_ahead_in_the_same_episode_and_never_beyond_a_hop(me
     path, goals = PUSH.achieved(states)[..., 0], targets[..., 0]
     torch.testing.assert_close(path.diff(), torch.full((2000, tau), 0.01))
     assert (goals >= path[:, 1:]).all()
-    assert (goals[:, 0] - path[:, 0] >= settings.min_displacement_m).all()
+    assert (goals[:, 0] - path[:, 0] >= 0.015).all()
     assert set(
         zip(*(torch.bucketize(x, torch.tensor([1.5, 2.1])).tolist() for x in (path[:, 0], goals[:, -1])), strict=True)
     ) == {(0, 0), (1, 1), (2, 2)}
@@ -108,7 +108,7 @@ def test_hindsight_goals_lie_ahead_in_the_same_episode_and_never_beyond_a_hop(me
 def test_a_cube_that_never_moved_gives_no_goals():
     still = Episode(observe((0, 0, 0), (1, 0, 0.425)).repeat(11, 1).numpy(), np.zeros((10, 4), np.float32))
 
-    assert HindsightSampler([still], PUSH, HindsightSettings()).segments(8, steps=1) is None
+    assert HindsightSampler([still], PUSH, HindsightSettings(min_displacement=0.3)).segments(8, steps=1) is None
 
 
 def make_graph(representation, **planning):
@@ -135,7 +135,7 @@ def test_planning_a_batch_equals_planning_each_alone(planning):
 
 
 def test_a_diverged_rollout_never_wins():
-    graph = make_graph(RawRepresentation(TASK.spec), horizon=4)
+    graph = make_graph(Standardised(TASK.spec), horizon=4)
     noise = torch.randn(graph.noise_shape(1))
     noise[1, 0] = torch.nan  # every rollout of one member
 

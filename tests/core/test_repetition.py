@@ -12,7 +12,8 @@ from plangan_core.repetition.router import make_router
 from plangan_core.repetition.suspicion import Suspicion
 from plangan_core.runtime.goal import Outcome, Result
 from plangan_core.simulation import repeat
-from plangan_core.tasks.fetch.simulator import Simulator
+from plangan_core.tasks.fetch.push import FetchPush
+from plangan_core.tasks.fetch.simulator import FetchSimulator
 from plangan_core.tasks.fetch.world import World, load_world
 
 TARGETS = [np.array([1.46, 0.75, 0]), np.array([1.22, 0.75, 0])]
@@ -20,7 +21,7 @@ TARGETS = [np.array([1.46, 0.75, 0]), np.array([1.22, 0.75, 0])]
 
 def shuttle(planner, world, memory, repetitions, strategy="adaptive"):
     executor = Executor(planner.task, make_router(strategy, planner.task, memory), TARGETS, repetitions)
-    return repeat(planner, Simulator(world, seed=0), executor)
+    return repeat(planner, FetchSimulator(FetchPush(), world, seed=0), executor)
 
 
 def detour(repetition):

@@ -1,14 +1,17 @@
 import pytest
 
 from plangan_core.errors import InputError
-from plangan_core.training.settings import PRESETS, resolve_settings
+from plangan_core.tasks import get_task
+from plangan_core.training.settings import preset, resolve_settings
 
 
 def test_the_command_line_beats_the_file_and_the_file_beats_the_preset(tmp_path):
     file = tmp_path / "settings.yaml"
     file.write_bytes(b"\xef\xbb\xbflearner:\r\n  tau: 2\r\n  model_lr: 3e-4\r\nenv_steps: 1e4\r\n")
 
-    settings = resolve_settings(PRESETS["paper"], file, ["learner.tau=3", "hindsight.mean_steps_ahead=4"])
+    settings = resolve_settings(
+        preset("paper", get_task("fetch_push")), file, ["learner.tau=3", "hindsight.mean_steps_ahead=4"]
+    )
 
     assert (settings.learner.tau, settings.learner.model_lr, settings.learner.regulariser) == (3, 3e-4, 30)
     assert (settings.env_steps, settings.hindsight.mean_steps_ahead) == (10_000, 4.0)

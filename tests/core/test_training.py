@@ -16,7 +16,7 @@ from plangan_core.tasks import get_task
 from plangan_core.training.checkpoint import Checkpoint, save_checkpoint
 from plangan_core.training.export import export_model
 from plangan_core.training.run import CHECKPOINT_FILE
-from plangan_core.training.settings import PRESETS, resolve_settings
+from plangan_core.training.settings import preset, resolve_settings
 from plangan_core.training.trainer import Trainer
 
 TASK = get_task("fetch_push")
@@ -35,8 +35,8 @@ TINY = [
 TINY_FLAGS = [f"--set={assignment}" for assignment in TINY]
 
 
-def trained(preset, *assignments):
-    trainer = Trainer(TASK, resolve_settings(PRESETS[preset], None, assignments))
+def trained(name, *assignments):
+    trainer = Trainer(TASK, resolve_settings(preset(name, TASK), None, assignments))
     while not trainer.finished:
         trainer.advance()
     return trainer
@@ -75,7 +75,7 @@ def test_a_short_run_learns_to_push_and_leaves_its_files(plangan, tmp_path):
 
 
 def test_the_paper_preset_trains_and_exports(tmp_path):
-    shrunk = [*TINY, "env_steps=600", "planning.copies=4", "planning.horizon=3", "collection.moved_m=0.01"]
+    shrunk = [*TINY, "env_steps=600", "planning.copies=4", "planning.horizon=3", "collection.moved=0.2"]
     trainer = trained("paper", *shrunk)
     export_model(trainer.graph, {}, tmp_path / "model.onnx")
 
@@ -119,7 +119,7 @@ def test_an_interrupted_run_resumes_to_the_same_weights(plangan, tmp_path, endin
 
 @pytest.fixture
 def run_folder(tmp_path):
-    save_checkpoint(Trainer(TASK, resolve_settings({}, None, TINY)), tmp_path / CHECKPOINT_FILE)
+    save_checkpoint(Trainer(TASK, resolve_settings(TASK.settings, None, TINY)), tmp_path / CHECKPOINT_FILE)
     return tmp_path
 
 

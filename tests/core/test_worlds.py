@@ -4,7 +4,8 @@ import pytest
 from plangan_core.errors import InputError
 from plangan_core.tasks import get_task
 from plangan_core.tasks.fetch import layout
-from plangan_core.tasks.fetch.simulator import Simulator
+from plangan_core.tasks.fetch.push import FetchPush
+from plangan_core.tasks.fetch.simulator import FetchSimulator
 from plangan_core.tasks.fetch.world import World, load_world, shipped_worlds
 
 CLEAN = "start: [1.22, 0.75]\nwalls:\n  - {center: [1.34, 0.75], size: [0.02, 0.12, 0.06]}\ncube_mass: 3.0\n"
@@ -53,7 +54,7 @@ def test_a_bad_file_is_named(tmp_path, content, cause):
 @pytest.mark.parametrize("name", shipped_worlds())
 def test_a_shipped_world_starts_at_rest_where_it_says(name):
     world = load_world(name)
-    simulator = Simulator(world)
+    simulator = FetchSimulator(FetchPush(), world)
     start = simulator.observation
     for _ in range(10):
         simulator.step(None)
@@ -64,7 +65,7 @@ def test_a_shipped_world_starts_at_rest_where_it_says(name):
 
 
 def test_an_empty_world_has_the_stock_physics():
-    env, simulator = get_task("fetch_push").make_env(), Simulator(World(), seed=3)
+    env, simulator = get_task("fetch_push").make_env(), FetchSimulator(FetchPush(), World(), seed=3)
     env.reset(seed=3)
     for action in np.random.default_rng(0).uniform(-1, 1, (20, 4)):
         simulator.step(action)
@@ -80,14 +81,14 @@ def test_a_patch_and_a_mass_reach_the_physics():
 
     rink = World(start=(1.22, 0.75), patches=[{"center": (1.22, 0.75), "size": (0.3, 0.3), "friction": 0.02}])
 
-    assert coast(Simulator(load_world("empty"))) < 0.01
-    assert coast(Simulator(rink)) == pytest.approx(0.2 * 0.4 - 0.02 * 9.81 * 0.4**2 / 2, abs=0.01)
-    assert Simulator(load_world("heavy")).env.model.body("object0").mass == 10
+    assert coast(FetchSimulator(FetchPush(), load_world("empty"))) < 0.01
+    assert coast(FetchSimulator(FetchPush(), rink)) == pytest.approx(0.2 * 0.4 - 0.02 * 9.81 * 0.4**2 / 2, abs=0.01)
+    assert FetchSimulator(FetchPush(), load_world("heavy")).env.model.body("object0").mass == 10
 
 
 def test_a_random_start_avoids_the_walls():
     world = World(walls=[{"center": (1.3, 0.75), "size": (0.15, 0.3, 0.06)}])
-    simulator = Simulator(world)
+    simulator = FetchSimulator(FetchPush(), world)
     for seed in range(10):
         simulator.reset(seed)
         assert world.why_cube_cannot_stand(simulator.observation[layout.CUBE][:2]) is None

@@ -11,7 +11,8 @@ from sensor_msgs.msg import JointState
 from plangan_core import Planner
 from plangan_core.runtime.goal import Approach, Goal, Outcome
 from plangan_core.simulation import reach
-from plangan_core.tasks.fetch.simulator import Simulator
+from plangan_core.tasks.fetch.push import FetchPush
+from plangan_core.tasks.fetch.simulator import FetchSimulator
 from plangan_ros.action import ReachGoal, RepeatTask
 from plangan_ros.messages import from_point
 from plangan_ros.msg import Command, Observation
@@ -39,7 +40,7 @@ def test_every_outcome_and_approach_has_its_constant():
 def test_in_lockstep_the_nodes_take_the_same_steps_as_the_core_alone(rig):
     rig.start("planner_server", seed=4)
     rig.start("sim_bridge", lockstep=True)
-    planner, simulator = Planner.load("fetch_push", seed=4), Simulator(seed=7)
+    planner, simulator = Planner.load("fetch_push", seed=4), FetchSimulator(FetchPush(), seed=7)
     rig.client.reset(seed=7)
     for x, y in [(1.4, 0.8), (1.25, 0.65), (1.45, 0.7)]:
         feedback = []

@@ -1,44 +1,37 @@
 """Fetch Push: slide a cube to a point on the table with closed fingers."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
-from plangan_core.runtime.spec import Arm, Box, Pushing, TaskSpec
+from plangan_core.runtime.spec import Box, Pushing, TaskSpec
 from plangan_core.tasks.fetch import layout
-from plangan_core.tasks.task import Task
+from plangan_core.tasks.fetch.task import COMMON_SPEC, FetchTask
 
 if TYPE_CHECKING:
-    import gymnasium
-
     from plangan_core.tasks.representation import Representation
 
 _Z = layout.CUBE_REST_HEIGHT
 
+STOCK_GOALS = Box((1.213, 0.599, _Z), (1.513, 0.899, _Z))
+PUSHING = Pushing(
+    object_radius_m=layout.CUBE_SIZE / 2,
+    finger_radius_m=0.015,
+    push_height_m=0.431,  # fingertips low enough not to tip the cube, palm high enough to clear an 8 cm wall
+    touch_height_m=0.4695,
+    travel_height_m=0.525,
+)
 
-class FetchPush(Task):
-    spec = TaskSpec(
-        name="fetch_push",
-        observation_dim=25,
-        action_dim=4,
-        achieved_index=layout.CUBE.start,
-        tolerance_m=0.05,
-        workspace=Box((1.13, 0.47, _Z), (1.52, 1.03, _Z)),
-        control_period_s=0.04,
-        episode_steps=50,
-        arm=Arm(position_index=layout.GRIPPER.start, metres_per_action=0.05),
-        pushing=Pushing(
-            object_radius_m=layout.CUBE_SIZE / 2,
-            finger_radius_m=0.015,
-            push_height_m=0.431,  # fingertips low enough not to tip the cube, palm high enough to clear an 8 cm wall
-            touch_height_m=0.4695,
-            travel_height_m=0.525,
-        ),
-    )
-    stock_goals = Box((1.213, 0.599, _Z), (1.513, 0.899, _Z))
 
-    def make_env(self) -> "gymnasium.Env":
-        from plangan_core.tasks.fetch.environment import make_push_env
-
-        return make_push_env()
+class FetchPush(FetchTask):
+    env_id = "FetchPush-v4"
+    name = "fetch_push"
+    spec = TaskSpec(name=name, workspace=Box((1.13, 0.47, _Z), (1.52, 1.03, _Z)), pushing=PUSHING, **COMMON_SPEC)
+    settings: ClassVar = {
+        "env_steps": 12_000,
+        "collection": {"round_steps": 100, "random_episodes": 3, "action_noise": 0.12, "chain_goals": True},
+        "hindsight": {"min_displacement": 0.3, "on_arrival": True},
+        "networks": {"hidden": 64},
+        "planning": {"detour_cost": 0.5, "outside_cost": 10, "stop_within": 0.6},
+    }
 
     def make_representation(self) -> "Representation":
         from plangan_core.tasks.fetch.push_representation import PushRepresentation

@@ -4,7 +4,9 @@ import torch
 from torch import Tensor
 
 from plangan_core.tasks.fetch import layout, push_view
+from plangan_core.tasks.fetch.push import PUSHING
 from plangan_core.tasks.fetch.push_view import PushView, length
+from plangan_core.tasks.fetch.task import ARM
 from plangan_core.tasks.representation import Representation, View
 
 _GRIPPER_BOX = torch.tensor([[1.05, 0.39], [1.61, 1.11]])
@@ -52,7 +54,7 @@ class PushRepresentation(Representation):
 
         A gripper that starts high comes down only beside the cube.
         """
-        metres, pushing = self.spec.arm.metres_per_action, self.spec.pushing
+        metres, pushing = ARM.metres_per_action, PUSHING
         position, height = observation[..., layout.GRIPPER].split([2, 1], -1)
         cube = observation[..., layout.CUBE][..., :2]
         from_cube = cube - position

@@ -1,19 +1,18 @@
-"""Fetch Push as a robot that keeps running: in a world of the user's, and holding still when not commanded."""
+"""Fetch in a world of the user's."""
 
-from typing import Any, cast
+from typing import Any
 
 import mujoco
 import numpy as np
 
 from plangan_core.errors import InputError
-from plangan_core.runtime.protocol import Holder
 from plangan_core.tasks.fetch import layout
-from plangan_core.tasks.fetch.push import FetchPush
+from plangan_core.tasks.fetch.task import ARM, FetchTask
 from plangan_core.tasks.fetch.world import World
+from plangan_core.tasks.simulator import Simulator
 
 _WALL_RGBA = (0.75, 0.35, 0.2, 1.0)
 _PATCH_RGBA = (0.55, 0.8, 1.0, 1.0)
-_ROBOT_PREFIX = "robot0:"
 _FINGER_CLEARANCE_M = 0.03
 _PALM_CLEARANCE_M = np.array([0.045, 0.07])
 _PALM_ABOVE_TABLE_M = 0.065  # at home
@@ -21,27 +20,22 @@ _BESIDE_CUBE_M = (0.07, 0.1, 0.15, 0.2)
 _MAX_START_DRAWS = 200
 
 
-class Simulator:
-    spec = FetchPush.spec
-
-    def __init__(self, world: World | None = None, seed: int | None = None) -> None:
+class FetchSimulator(Simulator):
+    def __init__(self, task: FetchTask, world: World | None = None, seed: int | None = None) -> None:
+        super().__init__(task, ARM.hold)
         self._world = world or World()
-        self.env = cast(Any, FetchPush().make_env())
         if world is not None:
             _rebuild(self.env, world)
-        model = self.env.model
-        self._table = model.geom(model.body("table0").geomadr[0])
-        self._joints = [model.joint(index) for index in range(model.njnt)]
-        self._joints = [joint for joint in self._joints if joint.name.startswith(_ROBOT_PREFIX)]
+        self._table = self.env.model.geom(self.env.model.body("table0").geomadr[0])
         self.reset(seed)
 
-    def reset(self, seed: int | None = None, cube: np.ndarray | None = None) -> None:
-        """Start again with the cube at `cube` (x, y), or else the world's start, or else a stock one."""
-        cube = cube if cube is not None or self._world.start is None else np.array(self._world.start)
+    def reset(self, seed: int | None = None, position: np.ndarray | None = None) -> None:
+        """Start again with the cube at `position` (x, y), or else the world's start, or else a stock one."""
+        cube = position if position is not None or self._world.start is None else np.array(self._world.start)
         if cube is not None and (fault := self._world.why_cube_cannot_stand(cube)):
             raise InputError(fault)
         gripper = None if cube is None else self._gripper_start(cube)  # refuses before anything has changed
-        self.observation: np.ndarray = self.env.reset(seed=seed)[0]["observation"]
+        self.observation = self.env.reset(seed=seed)[0]["observation"]
         if cube is None:
             cube = self._stock_start()
             gripper = self._gripper_start(cube)
@@ -49,24 +43,11 @@ class Simulator:
             self._teleport_gripper(gripper)
         self.env.data.joint("object0:joint").qpos[:2] = cube
         mujoco.mj_forward(self.env.model, self.env.data)
-        self.observation = self.env._get_obs()["observation"]
-        self.applied_action = np.empty(0)
-        self._holder = Holder(self.spec.arm, self.spec.action_dim)
+        self._begin(self.env._get_obs()["observation"])
 
     def step(self, command: np.ndarray | None) -> None:
-        """Advance one control period. With no command the arm holds."""
         self._lay_friction()
-        self.applied_action = self._holder.action(command, self.observation).astype(float)
-        self.observation = self.env.step(self.applied_action)[0]["observation"]
-
-    def joint_states(self) -> tuple[list[str], list[float], list[float]]:
-        """Names, positions and velocities, in radians or metres and seconds."""
-        data = self.env.data
-        return (
-            [joint.name.removeprefix(_ROBOT_PREFIX) for joint in self._joints],
-            [float(data.qpos[joint.qposadr[0]]) for joint in self._joints],
-            [float(data.qvel[joint.dofadr[0]]) for joint in self._joints],
-        )
+        super().step(command)
 
     def _lay_friction(self) -> None:
         """Give the table the friction of the patch under the cube's centre. Patches as geoms would trip it."""
@@ -85,8 +66,8 @@ class Simulator:
 
     def _gripper_start(self, cube: np.ndarray) -> np.ndarray | None:
         """None if the gripper is free at home; otherwise a free place beside the cube."""
-        home = self.env.initial_gripper_xpos[:2]
-        if self._gripper_fits(home, cube):
+        home = self.env.initial_gripper_xpos
+        if self._gripper_fits(home[:2], cube):
             return None
         for reach in _BESIDE_CUBE_M:
             places = cube + reach * np.array([[-1, 0], [1, 0], [0, -1], [0, 1]])
@@ -110,7 +91,7 @@ class Simulator:
         model.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_CONTACT)
         target = np.append(place, layout.CUBE_REST_HEIGHT)
         for _ in range(25):
-            action = self.spec.arm.toward(target, self.observation, np.zeros(self.spec.action_dim))
+            action = ARM.toward(target, self.observation, np.zeros(self.spec.action_dim))
             self.observation = self.env.step(action)[0]["observation"]
         model.opt.disableflags &= ~int(mujoco.mjtDisableBit.mjDSBL_CONTACT)
         cube.qpos[:], data.qvel[:] = cube_pose, 0
