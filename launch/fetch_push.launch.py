@@ -1,46 +1,9 @@
-"""Fetch Push in MuJoCo, with the planner server and the repetition executor."""
+"""Fetch Push in MuJoCo, with the planner server and the repetition executor. `--show-args` lists the arguments."""
 
 from launch import LaunchDescription
-from launch.actions import DeclareLaunchArgument
-from launch.substitutions import LaunchConfiguration
-from launch_ros.actions import Node
-from launch_ros.parameter_descriptions import ParameterValue
 
-# name: default, type, description
-ARGUMENTS = {
-    "model": ("fetch_push", str, "A shipped model's name, or a model file."),
-    "world": ("", str, "A shipped world's name or a world file; empty for the stock table."),
-    "memory": ("", str, "A file that keeps what the executor learns across restarts; empty for none."),
-    "lockstep": ("false", bool, "Step the simulator once for each command, and not in real time."),
-    "viewer": ("false", bool, "Open MuJoCo's window."),
-    "seed": ("0", int, "Of the first episode and of the planner's noise."),
-    "publish_clock": ("true", bool, "Publish /clock. With several robots, only one may."),
-    "namespace": ("", str, "For every node, topic, service and action."),
-}
-
-# executable: the arguments that it takes as parameters
-NODES = {
-    "sim_bridge": ("world", "lockstep", "viewer", "seed", "publish_clock"),
-    "planner_server": ("model", "seed"),
-    "repetition_executor": ("model", "memory"),
-}
+from plangan_ros.launching import describe
 
 
 def generate_launch_description() -> LaunchDescription:
-    arguments = [
-        DeclareLaunchArgument(name, default_value=default, description=description)
-        for name, (default, _, description) in ARGUMENTS.items()
-    ]
-    nodes = [
-        Node(
-            package="plangan_ros",
-            executable=executable,
-            namespace=LaunchConfiguration("namespace"),
-            parameters=[
-                {name: ParameterValue(LaunchConfiguration(name), value_type=ARGUMENTS[name][1]) for name in names}
-            ],
-            output="screen",
-        )
-        for executable, names in NODES.items()
-    ]
-    return LaunchDescription([*arguments, *nodes])
+    return describe("fetch_push", ("sim_bridge", "planner_server", "repetition_executor"))

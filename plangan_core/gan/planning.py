@@ -27,6 +27,10 @@ class PlanningSettings(Schema):
     )
     # A step away from the goal costs 1, and these are added for each of the task's tolerances.
     distance_cost: Number = Field(default=0.25, ge=0, description="of a step, per tolerance from the goal")
+    discount: Number = Field(default=1.0, gt=0, le=1, description="weight of a step's cost against the one before")
+    distance_limit: Number | None = Field(
+        default=None, gt=0, description="tolerances beyond which being nearer earns nothing, as behind a wall"
+    )
     detour_cost: Number = Field(default=0.0, ge=0, description="per tolerance from the straight line to it")
     outside_cost: Number = Field(default=0.0, ge=0, description="per tolerance outside the workspace")
     stop_within: Number | None = Field(
@@ -47,6 +51,7 @@ class PlanningGraph(nn.Module):
     ) -> None:
         super().__init__()
         self.representation, self.generators, self.models, self._settings = representation, generators, models, settings
+        self._stops = settings.stop_within is not None
         self._members = generators.members
         self._copies_per_member = math.ceil(settings.copies / self._members)
         self._rows = self._copies_per_member * settings.proposals  # per member and observation
@@ -68,9 +73,9 @@ class PlanningGraph(nn.Module):
         Returns:
             The fields of `runtime.planner.Plan`, each with a leading batch dimension.
         """
-        representation, settings = self.representation, self._settings
+        representation = self.representation
         state, target = representation.state(observation), representation.target(goal)
-        radius = tolerance * (settings.stop_within or 1.0)
+        radius = tolerance * (self._settings.stop_within or 1.0)
 
         view = representation.view(state)
         first_noise, *later_noise = noise.unbind(0)
@@ -78,7 +83,7 @@ class PlanningGraph(nn.Module):
         paths = self._imagine(state, target, proposals, later_noise)
         costs = self._costs(paths, representation.achieved(state), target, radius)
         control = view.to_world(self._choose(proposals, costs.mean(1)))
-        if settings.stop_within is not None:
+        if self._stops:
             distance = torch.linalg.vector_norm(representation.achieved(state) - target, dim=-1, keepdim=True)
             control = torch.where(distance < radius, representation.stopped(control), control)
 
@@ -123,14 +128,17 @@ class PlanningGraph(nn.Module):
         offset = paths - target[:, None, None, None]
         distance = torch.linalg.vector_norm(offset, dim=-1)
         at_goal = (distance < radius[:, None, None]).float()
-        if settings.stop_within is not None:  # the arm will stop there, whatever the generators imagine next
-            at_goal = at_goal.cumsum(-1).clamp(max=1)
         low, high = self._workspace
         outside = (torch.relu(low - paths) + torch.relu(paths - high)).sum(-1)
         line = functional.normalize(start - target, dim=-1)[:, None, None, None]
         detour = torch.linalg.vector_norm(offset - (offset * line).sum(-1, keepdim=True) * line, dim=-1)
+        if settings.distance_limit is not None:
+            distance = distance.clamp(max=settings.distance_limit * self.representation.spec.tolerance_m)
         extra = settings.distance_cost * distance + settings.detour_cost * detour + settings.outside_cost * outside
-        costs = ((1 - at_goal) * (1 + extra / self.representation.spec.tolerance_m)).mean(-1)
+        extra = extra / self.representation.spec.tolerance_m
+        # A robot that stops at the goal pays no more, whatever the generators imagine next.
+        costs = (1 - at_goal.cumsum(-1).clamp(max=1)) * (1 + extra) if self._stops else 1 - at_goal + extra
+        costs = (costs * settings.discount ** torch.arange(settings.horizon)).mean(-1)
         return torch.where(costs < _WORST_COST, costs, _WORST_COST)  # a diverged rollout, NaN too, never wins
 
     def _choose(self, proposals: Tensor, costs: Tensor) -> Tensor:

@@ -5,12 +5,15 @@ import re
 
 from plangan_core.errors import InputError
 from plangan_core.runtime.spec import Box
+from plangan_core.tasks.fetch.pick_and_place import FetchPickAndPlace
 from plangan_core.tasks.fetch.push import FetchPush
+from plangan_core.tasks.planar.four_rooms import FourRooms
+from plangan_core.tasks.planar.reacher import Reacher
 from plangan_core.tasks.task import Task
 
 __all__ = ["TASKS", "Box", "Task", "get_task"]
 
-TASKS: dict[str, Task] = {task.name: task for task in (FetchPush(),)}
+TASKS: dict[str, Task] = {task.name: task for task in (FourRooms(), Reacher(), FetchPush(), FetchPickAndPlace())}
 
 
 def get_task(reference: str) -> Task:

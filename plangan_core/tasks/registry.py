@@ -11,6 +11,10 @@ with contextlib.redirect_stderr(io.StringIO()):  # the import prints a notice ab
     import gymnasium_robotics
 
 gymnasium.register_envs(gymnasium_robotics)
+for _name in ("FourRooms", "Reacher"):
+    gymnasium.register(
+        f"plangan/{_name}-v0", f"plangan_core.tasks.planar.environments:{_name}Env", max_episode_steps=50
+    )
 
 
 def make_env(env_id: str) -> gymnasium.Env:

@@ -1,4 +1,4 @@
-"""How the networks see a task. Everything here but `augment` and `usable` ends up inside the model file."""
+"""How the networks see a task. Everything here but the last three methods ends up inside the model file."""
 
 from abc import ABC, abstractmethod
 
@@ -86,6 +86,14 @@ class Representation(nn.Module, ABC):
         """Whether the learner should learn from, and imitate, a moment with this observation."""
         return torch.ones(observation.shape[:-1], dtype=torch.bool)
 
+    def merit(self, observation: Tensor) -> Tensor:
+        """The weight of a moment with this observation as a hindsight goal."""
+        return torch.ones(observation.shape[:-1])
+
     def augment(self, states: Tensor, controls: Tensor, targets: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Apply a random symmetry of the task to each row. Each tensor is (rows, steps, width)."""
         return states, controls, targets
+
+
+def length(vector: Tensor) -> Tensor:
+    return torch.linalg.vector_norm(vector, dim=-1, keepdim=True)

@@ -1,27 +1,20 @@
 """The representation that any task can have: its observation as it comes, standardised."""
 
-from collections.abc import Callable, Sequence
-
 import torch
 from torch import Tensor
 
 from plangan_core.runtime.spec import TaskSpec
-from plangan_core.tasks.representation import Representation, View
-from plangan_core.tasks.task import Symmetry
+from plangan_core.tasks.representation import Representation, View, length
+from plangan_core.tasks.task import Task
 
 
 class Standardised(Representation):
-    def __init__(
-        self,
-        spec: TaskSpec,
-        extra_features: Callable[[Tensor], list[Tensor]] = lambda _: [],
-        symmetries: Sequence[Symmetry] = (),
-    ) -> None:
+    def __init__(self, spec: TaskSpec, knowledge: Task | None = None) -> None:
+        """`knowledge` adds a task's features and symmetries."""
         super().__init__(spec)
-        self._extra_features, self._symmetries = extra_features, symmetries
+        self.knowledge = knowledge or Task()
         self.state_dim, self.control_dim = spec.observation_dim, spec.action_dim
         self.feature_dim = self.unscaled_features(torch.zeros(1, self.state_dim)).shape[-1]
-        self.target_feature_dim = 3 * spec.goal_dim
         self.feature_mean = torch.nn.Buffer(torch.zeros(self.feature_dim))
         self.feature_scale = torch.nn.Buffer(torch.ones(self.feature_dim))
         self.change_scale = torch.nn.Buffer(torch.ones(self.state_dim))
@@ -30,9 +23,10 @@ class Standardised(Representation):
         self._action_centre, self._action_reach = (high + low) / 2, (high - low).clamp(min=1e-9) / 2
         low, high = torch.tensor([spec.workspace.low, spec.workspace.high])
         self.goal_centre, self.goal_reach = (high + low) / 2, float((high - low).max()) / 2 + spec.tolerance_m
+        self.target_feature_dim = self.view(torch.zeros(1, self.state_dim)).target_features(low[None]).shape[-1]
 
     def unscaled_features(self, state: Tensor) -> Tensor:
-        return torch.cat([state, *self._extra_features(state)], -1)
+        return torch.cat([state, *self.knowledge.features(state)], -1)
 
     def fit(self, state: Tensor, next_state: Tensor) -> None:
         # Without the floors, a value that hardly varies is blown up into noise. On Fetch they are the paper's.
@@ -50,8 +44,11 @@ class Standardised(Representation):
     def action(self, observation: Tensor, control: Tensor) -> Tensor:
         return self._action_centre + control * self._action_reach
 
+    def merit(self, observation: Tensor) -> Tensor:
+        return self.knowledge.merit(observation)
+
     def augment(self, states: Tensor, controls: Tensor, targets: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        for symmetry in self._symmetries:
+        for symmetry in self.knowledge.symmetries:
             chosen = torch.rand(len(states), 1, 1) < 0.5
             new_states, actions, new_targets = symmetry(states, self.action(states, controls), targets)
             states, targets = torch.where(chosen, new_states, states), torch.where(chosen, new_targets, targets)
@@ -68,8 +65,9 @@ class _StandardisedView(View):
         """Where the target is, and how it lies from here: across the workspace, and over the last few tolerances."""
         scales = self._scales
         offset = target - scales.achieved(self._state)
-        near = offset / (torch.linalg.vector_norm(offset, dim=-1, keepdim=True) + 2 * scales.spec.tolerance_m)
-        return torch.cat([(target - scales.goal_centre) / scales.goal_reach, offset / scales.goal_reach, 2 * near], -1)
+        near = offset / (length(offset) + 2 * scales.spec.tolerance_m)
+        parts = [(target - scales.goal_centre) / scales.goal_reach, offset / scales.goal_reach, 2 * near]
+        return torch.cat(parts + scales.knowledge.goal_features(self._state, target), -1)
 
     def change_to(self, next_state: Tensor) -> Tensor:
         return (next_state - self._state) / self._scales.change_scale

@@ -38,6 +38,14 @@ class Task:
         """More inputs for the networks, each (..., width), of any scale. They are exported with the model."""
         return []
 
+    def goal_features(self, observation: "Tensor", goal: "Tensor") -> list["Tensor"]:
+        """More inputs for the generators, of about unit scale."""
+        return []
+
+    def merit(self, observation: "Tensor") -> "Tensor":
+        """(...,): how good an example of reaching a goal it is to arrive like this. It must be positive."""
+        return observation.new_ones(observation.shape[:-1])
+
     @property
     def name(self) -> str:
         return self.env_id
@@ -59,7 +67,7 @@ class Task:
         """How the networks see the task. Override this where features and symmetries are not enough."""
         from plangan_core.tasks.standardised import Standardised
 
-        return Standardised(self.spec, self.features, self.symmetries)
+        return Standardised(self.spec, knowledge=self)
 
     def sample_goal(self, rng: np.random.Generator) -> np.ndarray:
         """A goal to follow one that was reached, if the settings chain goals."""

@@ -198,3 +198,18 @@ def test_a_node_that_cannot_start_says_why_in_a_line(rig, executable, parameters
     assert run.returncode == 1
     assert cause in run.stderr
     assert "Traceback" not in run.stderr
+
+
+@pytest.mark.parametrize(
+    ("task", "target"),
+    [("fetch_pick_and_place", (1.3, 0.8, 0.6)), ("four_rooms", (2.5, -1.5)), ("reacher", (-0.1, 0.1))],
+)
+def test_every_other_task_works_through_the_action(rig, task, target):
+    rig.start("sim_bridge", task=task, lockstep=True)
+    rig.start("planner_server", model=task)
+
+    result = rig.client.result(rig.client.reach(target))
+
+    assert result.error_code == Code.NONE
+    achieved = from_point(rig.watch(5)[-1].achieved)
+    assert math.dist(achieved[: len(target)], target) < Planner.load(task).task.tolerance_m

@@ -4,6 +4,7 @@ from plangan_core.runtime.spec import Box
 
 GRIPPER = slice(0, 3)
 CUBE = slice(3, 6)
+FINGERS = slice(9, 11)
 CUBE_EULER = slice(11, 14)
 CUBE_RELATIVE_VELOCITY = slice(14, 17)  # the cube's minus the gripper's, per step
 CUBE_SPIN = slice(17, 20)  # radians per step

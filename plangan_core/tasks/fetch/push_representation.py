@@ -4,10 +4,11 @@ import torch
 from torch import Tensor
 
 from plangan_core.tasks.fetch import layout, push_view
+from plangan_core.tasks.fetch.orientation import folded_yaw
 from plangan_core.tasks.fetch.push import PUSHING
-from plangan_core.tasks.fetch.push_view import PushView, length
+from plangan_core.tasks.fetch.push_view import PushView
 from plangan_core.tasks.fetch.task import ARM
-from plangan_core.tasks.representation import Representation, View
+from plangan_core.tasks.representation import Representation, View, length
 
 _GRIPPER_BOX = torch.tensor([[1.05, 0.39], [1.61, 1.11]])
 _CUBE_BOX = torch.tensor([layout.TABLE.low, layout.TABLE.high]) + torch.tensor([[1], [-1]]) * layout.CUBE_SIZE / 2
@@ -32,7 +33,7 @@ class PushRepresentation(Representation):
             observation[..., layout.CUBE][..., :2],
             gripper_velocity,
             observation[..., layout.CUBE_RELATIVE_VELOCITY][..., :2] + gripper_velocity,
-            _folded_yaw(observation[..., layout.CUBE_EULER]),
+            folded_yaw(observation[..., layout.CUBE_EULER]),
             observation[..., layout.CUBE_SPIN][..., 2:],
         ]
         return torch.cat(parts, -1)
@@ -91,24 +92,11 @@ class PushRepresentation(Representation):
         return observation + torch.cat(parts, -1)
 
     def usable(self, observation: Tensor) -> Tensor:
-        return (observation[..., layout.CUBE][..., 2] - layout.CUBE_REST_HEIGHT).abs() < _MAX_LIFT_M
+        """The cube lies flat, and the gripper is low enough to push it. Recorded data may have it higher."""
+        flat = (observation[..., layout.CUBE][..., 2] - layout.CUBE_REST_HEIGHT).abs() < _MAX_LIFT_M
+        return flat & (observation[..., layout.GRIPPER][..., 2] < PUSHING.touch_height_m - 0.015)
 
     def augment(self, states: Tensor, controls: Tensor, targets: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         flip = torch.rand(len(states), 1, 1) < 0.5
         mirror = torch.where(flip, push_view.MIRROR, 1.0)
         return states * mirror, controls * mirror[..., :2], targets * mirror[..., :2]
-
-
-def _folded_yaw(euler: Tensor) -> Tensor:
-    """The cube's yaw up to a quarter turn, whichever face is up.
-
-    Seen from above, the cube's level axes are unit complex numbers with one fourth power, and its upright axis is 0.
-    """
-    cos_x, cos_y, cos_z = euler.cos().unbind(-1)
-    sin_x, sin_y, sin_z = euler.sin().unbind(-1)
-    # The first two rows of Rx Ry Rz, which is Gymnasium-Robotics' convention.
-    x = torch.stack([cos_y * cos_z, -cos_y * sin_z, sin_y], -1)
-    y = torch.stack([cos_x * sin_z + sin_x * sin_y * cos_z, cos_x * cos_z - sin_x * sin_y * sin_z, -sin_x * cos_y], -1)
-    real, imaginary = x * x - y * y, 2 * x * y
-    cos, sin = (real * real - imaginary * imaginary).sum(-1, keepdim=True), 2 * (real * imaginary).sum(-1, keepdim=True)
-    return torch.atan2(sin, cos) / 4

@@ -9,7 +9,7 @@ import math
 import torch
 from torch import Tensor
 
-from plangan_core.tasks.representation import View
+from plangan_core.tasks.representation import View, length
 
 # The state: x and y of four vectors, then the cube's turn.
 GRIPPER, CUBE, GRIPPER_VELOCITY, CUBE_VELOCITY = (slice(start, start + 2) for start in (0, 2, 4, 6))
@@ -83,7 +83,3 @@ class PushView(View):
 
     def _turn(self, vectors: Tensor, turned_a_quarter: Tensor) -> Tensor:
         return vectors * self._cos + turned_a_quarter * self._sin
-
-
-def length(vector: Tensor) -> Tensor:
-    return torch.linalg.vector_norm(vector, dim=-1, keepdim=True)
