@@ -16,6 +16,7 @@ from plangan_core.runtime.protocol import HOLD
 _AT_REST = 0.004  # of the task's tolerance per step: on Fetch, 5 mm/s
 _REST_STEPS = 2
 _BRAKING_STEPS = 25
+_LATE_STEPS = 1  # a bridge drops a command that is any later
 _LOST_MARGIN_M = 0.08  # around an arm's workspace
 
 
@@ -28,8 +29,7 @@ class Drive:
         self.steps = 0
         self._path: list[np.ndarray] = []
         self._contact: Contact | None = None
-        self._action = np.zeros(self._task.action_dim)
-        self._news = News(np.empty(0), self._action)
+        self._news = News(np.empty(0), np.zeros(self._task.action_dim))
         task = self._task
         self._motion = (
             self._push(Pusher(task, task.arm, task.pushing, self._news))
@@ -56,9 +56,7 @@ class Drive:
             return self.result(Outcome.INVALID_OBSERVATION, fault)
         news.observation = observation
         known = applied_action.shape == news.last_action.shape and bool(np.isfinite(applied_action).all())
-        news.obeyed = (
-            follows and known and self._action.size > 0 and np.allclose(applied_action, self._action, atol=1e-4)
-        )
+        news.one_step_on = follows and known
         if known:
             news.last_action = applied_action
         self._path.append(task.achieved(observation))
@@ -66,7 +64,7 @@ class Drive:
         if task.arm and not task.workspace.contains(self._path[-1], _LOST_MARGIN_M):
             return self.result(Outcome.OBJECT_LOST, f"the object has left the workspace: {task.workspace}")
         try:
-            self._action = next(self._motion)
+            command = next(self._motion)
         except StopIteration:
             if self._contact is None:
                 return self.result(Outcome.REACHED, "")
@@ -77,7 +75,7 @@ class Drive:
         if self.steps >= self.goal.max_steps and self._contact is None:
             return self.result(Outcome.OUT_OF_STEPS, f"not at rest at the target after {self.steps} steps")
         self.steps += 1
-        return self._action
+        return command
 
     def result(self, outcome: Outcome, message: str) -> Result:
         contact = self._contact if outcome is Outcome.BLOCKED else None
@@ -104,7 +102,13 @@ class Drive:
                 return None
             plan = self._planner.plan(news.observation, goal.target, goal.tolerance_m)
             yield plan.action
-            if guard and news.obeyed and (contact := guard.check(plan.next_observation, news.observation)):
+            if guard is None:
+                continue
+            # A late command must be seen to land before the next is sent, or a slow link would push unguarded.
+            for _ in range(_LATE_STEPS):
+                if not news.came_from(plan.action):
+                    yield HOLD
+            if news.came_from(plan.action) and (contact := guard.check(plan.next_observation, news.observation)):
                 return contact
 
     def _settle(self) -> Motion[bool]:

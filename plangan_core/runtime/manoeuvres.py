@@ -18,7 +18,8 @@ Motion = Generator[np.ndarray, None, T]
 
 _STALLED = 0.25  # of the commanded motion; a free arm makes 0.6 of it in a step
 _RELEASE_SPEED = 0.3  # an object that was pressed into a wall leaves it as fast as the gripper does
-_RELEASE_STEPS = 3
+_MOST_RELEASE_STEPS = 6
+_RELEASED_M = 0.002  # in a step
 _DRAG_PRESS_M = 0.005  # more would tip the object
 _DRAG_SPEED = 0.3
 _DRAG_STROKES = 5
@@ -30,7 +31,10 @@ class News:
 
     observation: np.ndarray
     last_action: np.ndarray  # as applied
-    obeyed: bool = True  # one step has passed since the last action was given, and it was applied
+    one_step_on: bool = False  # from the observation before, with `last_action` known to have led here
+
+    def came_from(self, action: np.ndarray) -> bool:
+        return self.one_step_on and bool(np.allclose(self.last_action, action, atol=1e-4))
 
 
 @dataclass(frozen=True)
@@ -58,9 +62,11 @@ def back_off(robot: Pusher, contact: Contact) -> Motion[None]:
     """Take the force off, slowly."""
     if contact.by_object:
         away = unit((robot.gripper - robot.object) * LEVEL)
-        target = robot.gripper + away * robot.pushing.object_radius_m
-        for _ in range(_RELEASE_STEPS):
-            yield robot.toward(target, _RELEASE_SPEED)
+        for step in range(_MOST_RELEASE_STEPS):
+            before = robot.object
+            yield robot.toward(robot.gripper + away, _RELEASE_SPEED)
+            if step and np.linalg.norm(robot.object - before) < _RELEASED_M:
+                break
     else:
         yield robot.toward(robot.gripper + unit(robot.gripper - contact.point) * 0.01)
 
@@ -113,7 +119,7 @@ def _move(robot: Pusher, target: np.ndarray, within_m: float, speed: float = 1.0
         before, action = robot.gripper, robot.toward(target, speed)
         yield action
         commanded = action[:3] * robot.arm.metres_per_action
-        if robot.news.obeyed and (robot.gripper - before) @ commanded < _STALLED * (commanded @ commanded):
+        if robot.news.came_from(action) and (robot.gripper - before) @ commanded < _STALLED * (commanded @ commanded):
             if remaining < 0.02:  # the arm is at the end of its reach, or the fingers are on the object
                 break
             return Contact(robot.gripper + unit(commanded) * robot.pushing.finger_radius_m, by_object=False)

@@ -153,3 +153,14 @@ def test_the_gate_refuses_a_malformed_action_and_clips_a_large_one():
     assert not gate.offer(gate.episode, 0, np.zeros(3))
     assert gate.offer(gate.episode, 0, np.array([5.0, -0.5]))
     assert gate.advance().tolist() == [1.0, -0.5]
+
+
+@pytest.mark.parametrize(("world", "outcome"), [("empty", Outcome.REACHED), ("long_wall", Outcome.BLOCKED)])
+def test_commands_that_are_always_a_step_late_are_still_guarded(planner, world, outcome):
+    simulator, drive, in_flight = FetchSimulator(FetchPush(), load_world(world)), Drive(planner, to(1.46, 0.75)), None
+    while isinstance(answer := drive.step(simulator.observation, simulator.applied_action), np.ndarray):
+        simulator.step(in_flight)
+        in_flight = answer
+
+    assert answer.outcome is outcome
+    assert outcome is Outcome.REACHED or answer.path[:, 0].max() < 1.33
