@@ -1,6 +1,6 @@
 SHELL := bash
-# What to install beside the runtime: any of sim, train and gpu. `make setup EXTRAS=` is enough on a robot.
-EXTRAS ?= sim train
+# What to install beside the runtime: any of sim, train, sweep and gpu. `make setup EXTRAS=` is enough on a robot.
+EXTRAS ?= sim train sweep
 IN_ENV := source scripts/env.sh &&
 
 .PHONY: demo setup test lint lock clean
@@ -17,7 +17,7 @@ test: lint
 	$(IN_ENV) colcon test --event-handlers console_direct+ --return-code-on-test-failure --ctest-args -j2
 	$(IN_ENV) colcon test-result --verbose
 
-lint: override EXTRAS += sim train dev
+lint: override EXTRAS += sim train sweep dev
 lint: setup
 	$(IN_ENV) ruff check . && ruff format --check . && mypy && lint-imports
 
@@ -25,7 +25,7 @@ lint: setup
 lock:
 	for major in 1 2; do \
 	  echo "numpy==$$major.*; python_version < '3.13'" | uv pip compile pyproject.toml --constraints - --quiet --universal --python-version 3.10 \
-	    --extra cpu --extra train --extra dev --no-annotate --no-header \
+	    --extra cpu --extra sweep --extra dev --no-annotate --no-header \
 	    | grep -Ev '^(cuda-|nvidia-|triton|setuptools)' > requirements/lock-numpy$$major.txt; \
 	done
 

@@ -7,8 +7,19 @@ from plangan_core.errors import MissingDependencyError
 
 _MODULES_OF_EXTRA = {
     "cpu": {"onnxruntime"},
-    "sim": {"gymnasium", "gymnasium_robotics", "imageio", "matplotlib", "mujoco", "pydantic", "ruamel", "tqdm"},
-    "train": {"filelock", "onnx", "onnxscript", "safetensors", "tensorboardX", "torch"},
+    "sim": {
+        "gymnasium",
+        "gymnasium_robotics",
+        "imageio",
+        "matplotlib",
+        "mujoco",
+        "pydantic",
+        "rosbags",
+        "ruamel",
+        "tqdm",
+    },
+    "train": {"filelock", "h5py", "minari", "onnx_ir", "onnx", "onnxscript", "safetensors", "tensorboardX", "torch"},
+    "sweep": {"ray"},
 }
 
 

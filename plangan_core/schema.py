@@ -64,6 +64,8 @@ def parse_yaml(text: str | bytes, source: str) -> Any:
         mark = getattr(error, "problem_mark", None)
         line = f", line {mark.line + 1}" if mark else ""
         cause = getattr(error, "problem", None) or " ".join(str(error).split())
+        if isinstance(text, bytes) and "\N{NO-BREAK SPACE}".encode() in text:
+            cause += " (the file has a no-break space, as pasted text often does)"
         raise InputError(f"{source}{line}: not valid YAML: {cause}") from error
 
 

@@ -3,14 +3,15 @@
 import argparse
 import json
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
-from plangan_core.cli import evaluate, repeat, train
+from plangan_core.cli import evaluate, repeat, sweep, train
 from plangan_core.errors import PlanganError
 from plangan_core.extras import explain_missing_extras
 
-_COMMANDS = {"train": train, "evaluate": evaluate, "repeat": repeat}
+_COMMANDS = {"train": train, "evaluate": evaluate, "repeat": repeat, "sweep": sweep}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -33,10 +34,19 @@ def main(argv: Sequence[str] | None = None) -> int:
         print("plangan: interrupted", file=sys.stderr)
         return 130
 
-    if args.json:
-        print(json.dumps(result))
-    else:
-        width = max(map(len, result))
-        for key, value in result.items():
-            print(f"{key:<{width}}  {round(value, 3) if isinstance(value, float) else value}")
+    print(json.dumps(result) if args.json else _as_text(result))
     return 0
+
+
+def _as_text(result: dict[str, Any]) -> str:
+    values = {key: round(value, 3) if isinstance(value, float) else value for key, value in result.items()}
+    table = result.get("table")
+    values.pop("table", None)
+    text = _aligned(list(values.items()))
+    return f"{_aligned([list(table[0]), *(row.values() for row in table)])}\n{text}" if table else text
+
+
+def _aligned(rows: Sequence[Iterable[object]]) -> str:
+    cells = [["-" if cell is None else str(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)

@@ -41,6 +41,7 @@ def _task_of(planner: Planner, reference: str | None) -> Task:
 def run(args: argparse.Namespace) -> dict[str, Any]:
     from tqdm import tqdm
 
+    from plangan_core.data.recording import RecordedEnv, recording
     from plangan_core.evaluation import evaluate
     from plangan_core.video import filming
 
@@ -49,7 +50,8 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     seeds = range(args.seed, args.seed + args.episodes)
     plan_ms = []
     with (
-        task.make_env() as env,
+        recording(planner.task, args.record) as recorder,
+        RecordedEnv(task.make_env(), recorder) as env,
         filming(env, task, args.video) as film,
         tqdm(total=args.episodes, unit="episode", mininterval=1) as bar,
     ):

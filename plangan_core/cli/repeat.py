@@ -34,6 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> dict[str, Any]:
     from tqdm import tqdm
 
+    from plangan_core.data.recording import recording
     from plangan_core.route_picture import draw_routes
     from plangan_core.simulation import repeat
     from plangan_core.tasks.fetch.simulator import FetchSimulator
@@ -51,12 +52,18 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     targets = [np.array([x, y, 0.0]) for x, y in world.targets]
     executor = Executor(planner.task, router, targets, args.repetitions)
     simulator = FetchSimulator(task, world, args.seed)
-    if args.forget:
-        memory.forget()
 
-    with filming(simulator.env, task, args.video) as film, tqdm(total=args.repetitions, mininterval=1) as bar:
+    with (
+        recording(planner.task, args.record) as recorder,
+        filming(simulator.env, task, args.video) as film,
+        tqdm(total=args.repetitions, unit="repetition", mininterval=1) as bar,
+    ):
+        if args.forget:
+            memory.forget()
+        recorder.add(simulator.observation, simulator.applied_action)
 
         def after_step() -> None:
+            recorder.add(simulator.observation, simulator.applied_action)
             film(executor.current.target)
             bar.update(len(executor.steps) - bar.n)
 

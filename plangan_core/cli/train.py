@@ -1,22 +1,23 @@
 """Train PlanGAN on a task, and write DIR/model.onnx."""
 
 import argparse
+import shlex
 import sys
-from pathlib import Path
 from typing import Any
 
-from plangan_core.tasks import TASKS, get_task
+from plangan_core.cli.arguments import add_training_arguments
+from plangan_core.errors import InputError
+from plangan_core.tasks import get_task
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("task", metavar="TASK", help=f"{', '.join(TASKS)}, a Gymnasium id, or module:Class")
-    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="the run's folder, new or empty")
-    parser.add_argument("--seed", type=int, metavar="N", help="default: 0")
-    parser.add_argument("--env-steps", type=int, metavar="N", help="environment steps to learn from")
-    parser.add_argument("--preset", choices=("compact", "paper"), help="default: compact")
-    parser.add_argument("--config", type=Path, metavar="FILE", help="settings in YAML, such as a run's settings.yaml")
+    add_training_arguments(parser)
     parser.add_argument(
-        "--set", action="append", default=[], metavar="KEY=VALUE", help="change a setting, such as planning.horizon=12"
+        "--data",
+        action="append",
+        default=[],
+        metavar="PATH",
+        help="a rosbag2 recording or a Minari dataset to learn from: alone, or before --env-steps if that is given",
     )
     parser.add_argument("--resume", action="store_true", help="go on from the last checkpoint in DIR")
 
@@ -24,26 +25,30 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> dict[str, Any]:
     task = get_task(args.task)
 
+    from plangan_core.data.sources import load_episodes
     from plangan_core.training.checkpoint import Checkpoint
     from plangan_core.training.run import CHECKPOINT_FILE, MODEL_FILE, train
     from plangan_core.training.settings import preset, resolve_settings
 
-    folder = args.out.expanduser()
     if args.resume and args.preset is None:
-        base = Checkpoint.read(folder / CHECKPOINT_FILE).header["settings"]
+        base = Checkpoint.read(args.out / CHECKPOINT_FILE).header["settings"]
     else:
-        base = preset(args.preset or "compact", task)
-    flags = [f"{name}={value}" for name in ("seed", "env_steps") if (value := getattr(args, name)) is not None]
-    settings = resolve_settings(base, args.config, args.set + flags)
+        base = {**preset(args.preset, task), **({"env_steps": 0} if args.data else {})}
+    settings = resolve_settings(base, args.config, args.set)
+    if not (settings.env_steps or args.data or args.resume):
+        raise InputError("with no environment steps there is nothing to learn from: add --data")
+    data = [episode for source in args.data for episode in load_episodes(source, task)]
     try:
-        progress = train(task, settings, folder, resume=args.resume)
+        progress = train(task, settings, args.out, data=data, resume=args.resume)
     except KeyboardInterrupt:
-        if (folder / CHECKPOINT_FILE).exists():
-            print(f"To go on: plangan train {args.task} --out {folder} --resume", file=sys.stderr)
+        if (args.out / CHECKPOINT_FILE).exists():
+            command = ["plangan", "train", args.task, "--out", str(args.out), "--resume"]
+            print(f"To go on: {shlex.join(command)}", file=sys.stderr)
         raise
     return {
-        "model": str(folder / MODEL_FILE),
+        "model": str(args.out / MODEL_FILE),
         "env_steps": progress.env_steps,
+        "data_steps": progress.data_steps,
         "seconds": progress.seconds,
-        "success_final": progress.history[-1]["success_final"],
+        "success_final": progress.history[-1].get("success_final"),
     }

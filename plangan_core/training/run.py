@@ -1,7 +1,8 @@
 """A training run and its folder: starting, resuming, checkpoints, reports and the final model."""
 
+import math
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
@@ -11,6 +12,7 @@ from ruamel.yaml import YAML
 from tqdm import tqdm
 
 from plangan_core.atomic import replacing
+from plangan_core.data.episodes import Episode
 from plangan_core.errors import InputError
 from plangan_core.tasks.task import Task
 from plangan_core.training.checkpoint import Checkpoint, save_checkpoint
@@ -27,66 +29,95 @@ _CHECKPOINT_PERIOD_S = 10.0
 _MAY_CHANGE_ON_RESUME = ("env_steps", "evaluate_every", "evaluation_episodes", "threads")
 
 
-def train(task: Task, settings: Settings, folder: Path, *, resume: bool = False) -> Progress:
-    """Train to `settings.env_steps` and write `folder/model.onnx`."""
-    began = time.monotonic()
+def train(
+    task: Task,
+    settings: Settings,
+    folder: Path,
+    *,
+    data: Sequence[Episode] = (),
+    resume: bool = False,
+    pause_after_s: float = math.inf,
+) -> Progress:
+    """Train on `data` and then to `settings.env_steps`, and write `folder/model.onnx`.
+
+    A run that pauses writes a checkpoint and no model.
+    """
+    called = time.monotonic()
     if not resume:
-        _require_unused(folder)
-    with _locked(folder):
-        trainer = Trainer(task, settings)
+        require_unused(folder)
+    trainer = Trainer(task, settings)
+    with locked(folder):
         if resume:
             checkpoint = Checkpoint.read(folder / CHECKPOINT_FILE)
-            _require_same_run(checkpoint, task, settings, folder)
+            require_same_run(checkpoint, task, settings, folder)
             checkpoint.restore(trainer)
+            if data and sum(map(len, data)) != trainer.progress.data_steps:
+                raise InputError(f"the run in {folder} began with other data, and none can be added on --resume")
         else:
-            _require_unused(folder)  # again, now that no other run can start here
+            require_unused(folder)  # again, now that no other run can start here
+            if data:
+                trainer.start_from(data)
         save_checkpoint(trainer, folder / CHECKPOINT_FILE)
         with replacing(folder / "settings.yaml") as scratch:
             YAML().dump(settings.model_dump(), scratch)
 
         progress = trainer.progress
-        began -= progress.seconds
-        _run(trainer, folder, began)
-        if not progress.updates:
-            raise InputError(
-                f"nothing was learned: all {progress.env_steps:,} steps went on random episodes. "
-                "Go on with --resume and a larger --env-steps."
-            )
-        training = {"env_steps": progress.env_steps, "updates": progress.updates, "settings": settings.model_dump()}
-        export_model(trainer.graph, training, folder / MODEL_FILE)
+        began = called - progress.seconds
+        _run(trainer, folder, began, called + pause_after_s)
+        if trainer.finished:
+            _export(trainer, folder / MODEL_FILE)
         progress.seconds = time.monotonic() - began
         return progress
 
 
-def _run(trainer: Trainer, folder: Path, began: float) -> None:
+def _run(trainer: Trainer, folder: Path, began: float, pause_at: float) -> None:
     progress, settings = trainer.progress, trainer.settings
-    saved_at = time.monotonic()
-    with tqdm(total=settings.env_steps, initial=progress.env_steps, unit="step", mininterval=1, miniters=0) as bar:
-        while not trainer.finished:
+    online = settings.env_steps > 0
+
+    def done() -> int:
+        return progress.env_steps if online else progress.updates
+
+    total, unit = (settings.env_steps, "step") if online else (settings.data_updates, "update")
+    saved_at, paused = time.monotonic(), False
+    with tqdm(total=total, initial=done(), unit=unit, mininterval=1, miniters=0) as bar:
+        while not trainer.finished and not paused:
             trainer.advance()
-            if _evaluation_is_due(trainer):
-                scores = asdict(trainer.evaluate())
+            if _report_is_due(trainer):
+                scores = asdict(trainer.evaluate()) if online else {}
                 counts = {"env_steps": progress.env_steps, "updates": progress.updates}
                 progress.history.append(counts | {"seconds": time.monotonic() - began} | scores | progress.losses)
-                write_reports(progress.history, f"{trainer.task.spec.name}, seed {settings.seed}", folder)
-            if progress.history:
+                write_reports(progress.history, f"{trainer.task.name}, seed {settings.seed}", folder)
+            if progress.history and "success_final" in progress.history[-1]:
                 bar.set_postfix_str(f"success {progress.history[-1]['success_final']:.0%}", refresh=False)
-            bar.update(progress.env_steps - bar.n)
-            if trainer.finished or time.monotonic() - saved_at > _CHECKPOINT_PERIOD_S:
+            bar.update(done() - bar.n)
+            paused = time.monotonic() > pause_at
+            if trainer.finished or paused or time.monotonic() - saved_at > _CHECKPOINT_PERIOD_S:
                 saved_at = time.monotonic()
                 progress.seconds = saved_at - began
                 save_checkpoint(trainer, folder / CHECKPOINT_FILE)
 
 
-def _evaluation_is_due(trainer: Trainer) -> bool:
+def _report_is_due(trainer: Trainer) -> bool:
     progress, period = trainer.progress, trainer.settings.evaluate_every
-    last = progress.history[-1]["env_steps"] if progress.history else 0
-    due = trainer.finished or progress.env_steps // period > last // period
-    return due and progress.planning and trainer.caught_up
+    counter = "env_steps" if trainer.settings.env_steps else "updates"
+    last = progress.history[-1][counter] if progress.history else 0
+    due = trainer.finished or getattr(progress, counter) // period > last // period
+    return due and progress.planning and (trainer.caught_up or counter == "updates")
+
+
+def _export(trainer: Trainer, path: Path) -> None:
+    progress = trainer.progress
+    if not progress.updates:
+        raise InputError(
+            f"nothing was learned: all {progress.env_steps:,} steps went on random episodes. "
+            "Go on with --resume and a larger --env-steps."
+        )
+    counts = {name: getattr(progress, name) for name in ("env_steps", "data_steps", "updates")}
+    export_model(trainer.graph, counts | {"settings": trainer.settings.model_dump()}, path)
 
 
 @contextmanager
-def _locked(folder: Path) -> Iterator[None]:
+def locked(folder: Path) -> Iterator[None]:
     folder.mkdir(parents=True, exist_ok=True)
     try:
         with FileLock(folder / _LOCK_FILE, timeout=0):
@@ -95,14 +126,14 @@ def _locked(folder: Path) -> Iterator[None]:
         raise InputError(f"another process is training in {folder}") from error
 
 
-def _require_unused(folder: Path) -> None:
+def require_unused(folder: Path) -> None:
     if (folder / CHECKPOINT_FILE).exists():
         raise InputError(f"{folder} already holds a run. Go on with --resume, or choose another --out.")
     if any(not path.name.startswith(".") for path in folder.glob("*")):
         raise InputError(f"{folder} is not empty. Choose another --out.")
 
 
-def _require_same_run(checkpoint: Checkpoint, task: Task, settings: Settings, folder: Path) -> None:
+def require_same_run(checkpoint: Checkpoint, task: Task, settings: Settings, folder: Path) -> None:
     if checkpoint.header["task"] != task.spec.name:
         raise InputError(f"{folder} holds a run of {checkpoint.header['task']}, not of {task.spec.name}")
     stored = Settings.model_validate(checkpoint.header["settings"])

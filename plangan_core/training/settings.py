@@ -21,10 +21,11 @@ class Settings(Schema):
 
     seed: Count = Field(default=0, ge=0, lt=2**32, description="of the weights, the batches and the episodes")
     env_steps: Count = Field(
-        default=20_000, ge=1, le=10**8, description="environment steps to learn from, discarded ones too"
+        default=20_000, ge=0, le=10**8, description="environment steps to learn from, discarded ones too"
     )
     task_knowledge: bool = Field(default=True, description="use the task's features, symmetries and limits")
     initial_updates: Count = Field(default=1000, ge=0, description="updates on the random episodes")
+    data_updates: Count = Field(default=12_000, ge=1, description="updates on the episodes given with --data")
     updates_per_step: Number = Field(default=1.0, ge=0, le=1000, description="updates for each step kept after those")
     evaluate_every: Count = Field(default=2000, ge=1, description="environment steps between measurements of success")
     evaluation_episodes: Count = Field(
@@ -81,7 +82,7 @@ _PAPER: dict[str, Any] = {
 }
 
 
-def preset(name: str, task: Task) -> Mapping[str, Any]:
+def preset(name: str | None, task: Task) -> Mapping[str, Any]:
     """`compact` is the defaults, with the task's own changes."""
     return _PAPER if name == "paper" else task.settings
 

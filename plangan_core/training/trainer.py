@@ -1,13 +1,17 @@
 """PlanGAN's outer loop, one round at a time: collect with the planner, then learn."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import cast
 
+import gymnasium
 import numpy as np
 import torch
 
 from plangan_core.data.episodes import Episode
 from plangan_core.data.hindsight import HindsightSampler
+from plangan_core.errors import InputError
 from plangan_core.evaluation import Scores, evaluate
 from plangan_core.gan.learner import Learner
 from plangan_core.gan.networks import Generators, OneStepModels
@@ -23,6 +27,7 @@ _FIRST_EVALUATION_SEED = 2**32  # above any seed that `plangan evaluate` accepts
 @dataclass
 class Progress:
     env_steps: int = 0
+    data_steps: int = 0  # given, not collected
     updates: int = 0
     updates_owed: float = 0.0
     planning: bool = False  # whether the random phase is over
@@ -43,7 +48,11 @@ class Trainer:
         self.rng = np.random.default_rng(settings.seed)
         self.episodes: list[Episode] = []
         self.progress = Progress()
+        self._sampled: tuple[int, HindsightSampler] | None = None  # and how many episodes it holds
         self._representation = task.make_representation() if settings.task_knowledge else Standardised(task.spec)
+        controls = self._representation.control_dim
+        if len(settings.collection.wander) not in (0, controls):
+            raise InputError(f"collection.wander needs one number for each of the {controls} controls of {task.name}")
         self.learner = Learner(self._representation, settings.networks, settings.learner)
         self.graph = PlanningGraph(
             self._representation,
@@ -51,8 +60,21 @@ class Trainer:
             cast(OneStepModels, self.learner.averaged_models.module),
             settings.planning,
         ).eval()
-        self._envs = [task.make_env() for _ in range(settings.collection.envs)]
-        self._collector = Collector(task, self._envs, self._representation, settings.collection, self.rng)
+
+    @cached_property
+    def _envs(self) -> list[gymnasium.Env]:
+        """Built at first use: learning from data alone needs no simulator."""
+        return [self.task.make_env() for _ in range(self.settings.collection.envs)]
+
+    def start_from(self, data: Sequence[Episode]) -> None:
+        """Learn from these episodes first, in place of random ones."""
+        self.episodes += data
+        self.progress.data_steps = sum(map(len, data))
+        if self._sampler().segments(1000, steps=self.settings.learner.tau) is None:
+            raise InputError(
+                "the data teaches nothing: in the steps that the task can use, the object hardly ever moves"
+            )
+        self._begin_learning(self.settings.data_updates)
 
     @property
     def caught_up(self) -> bool:
@@ -77,7 +99,8 @@ class Trainer:
             return evaluate(self._act, self._envs, self.task.spec, seeds)
 
     def _collect(self) -> None:
-        settings, progress, collector = self.settings, self.progress, self._collector
+        settings, progress = self.settings, self.progress
+        collector = Collector(self.task, self._envs, self._representation, settings.collection, self.rng)
         episodes = collector.collect(self._act if progress.planning else None, settings.env_steps - progress.env_steps)
         progress.env_steps += sum(map(len, episodes))
         kept = [episode for episode in episodes if settings.collection.keep_unmoved or collector.moved(episode)]
@@ -85,9 +108,11 @@ class Trainer:
         if progress.planning:
             progress.updates_owed += settings.updates_per_step * sum(map(len, kept))
         elif sum(map(collector.moved, self.episodes)) >= settings.collection.random_episodes:
-            self._representation.fit(*self._sampler().all_transitions())
-            progress.planning = True
-            progress.updates_owed = settings.initial_updates
+            self._begin_learning(settings.initial_updates)
+
+    def _begin_learning(self, updates: int) -> None:
+        self._representation.fit(*self._sampler().all_transitions())
+        self.progress.planning, self.progress.updates_owed = True, updates
 
     def _learn(self, updates: int) -> None:
         self.progress.losses = self.learner.update(self._sampler(), updates)
@@ -95,7 +120,10 @@ class Trainer:
         self.progress.updates_owed -= updates
 
     def _sampler(self) -> HindsightSampler:
-        return HindsightSampler(self.episodes, self._representation, self.settings.hindsight)
+        if self._sampled is None or self._sampled[0] != len(self.episodes):
+            sampler = HindsightSampler(self.episodes, self._representation, self.settings.hindsight)
+            self._sampled = len(self.episodes), sampler
+        return self._sampled[1]
 
     @torch.no_grad()
     def _act(self, observations: np.ndarray, goals: np.ndarray) -> np.ndarray:

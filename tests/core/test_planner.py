@@ -100,8 +100,8 @@ def test_a_bad_model_file_is_named(refusal, tmp_path, content, cause):
 
 
 def test_an_unknown_name_lists_the_known_ones(refusal, tmp_path):
-    assert "(fetch_push)" in refusal("evaluate", "fetch_psuh")
-    assert "the tasks are fetch_push" in refusal("train", "fetch_psuh", "--out", tmp_path)
+    assert "fetch_push, four_rooms" in refusal("evaluate", "fetch_psuh")
+    assert "the tasks are four_rooms, reacher, fetch_push" in refusal("train", "fetch_psuh", "--out", tmp_path)
 
 
 def test_the_wheel_runs_its_model_with_numpy_and_onnx_runtime_alone(tmp_path):

@@ -1,3 +1,6 @@
+import json
+from pathlib import Path
+
 import pytest
 
 from plangan_core.errors import InputError
@@ -32,3 +35,12 @@ def test_the_command_line_beats_the_file_and_the_file_beats_the_preset(tmp_path)
 def test_a_bad_setting_is_named(assignment, cause):
     with pytest.raises(InputError, match=cause):
         resolve_settings({}, None, [assignment])
+
+
+def test_the_manual_lists_every_setting_with_its_default():
+    manual = (Path(__file__).parents[2] / "docs" / "settings.md").read_text()
+    defaults = resolve_settings({}).model_dump(mode="json")
+    groups = [defaults, *(value for value in defaults.values() if isinstance(value, dict))]
+
+    for key, value in (item for group in groups for item in group.items() if not isinstance(item[1], dict)):
+        assert f"| `{key}` | {value if isinstance(value, str) else json.dumps(value)} |" in manual

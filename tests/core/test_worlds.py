@@ -41,10 +41,11 @@ def test_a_file_as_people_save_it_reads_the_same(tmp_path, content):
         (CLEAN.replace("[1.34, 0.75]", "[134, 75]"), "off the table"),
         (CLEAN.replace("1.22", "1.33"), "overlaps the wall"),
         (CLEAN + "cube_mass: 4\n", "line 5.*duplicate key"),
+        (CLEAN.replace("mass: ", "mass:\N{NO-BREAK SPACE}"), "no-break space"),
         ("- 1\n", "key: value"),
         ("#" * 200_000, "limit of 100,000 bytes"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_a_bad_file_is_named(tmp_path, content, cause):
     with pytest.raises(InputError, match=cause):

@@ -1,0 +1,101 @@
+"""Reads and writes episodes as rosbag2 recordings of `observation`, with no ROS."""
+
+import itertools
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rosbags.highlevel import AnyReader, AnyReaderError
+from rosbags.rosbag2 import ReaderError, StoragePlugin, Writer
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from rosbags.typesys.store import Typestore
+
+from plangan_core.data.checking import checked_episode, require_within_limit
+from plangan_core.data.episodes import Episode
+from plangan_core.errors import InputError
+from plangan_core.runtime.spec import TaskSpec
+
+MESSAGE_TYPE = "plangan_ros/msg/Observation"
+
+# Humble's bags do not carry their types' definitions. A test holds this to msg/Observation.msg.
+_DEFINITION = """
+std_msgs/Header header
+uint64 episode
+uint64 step
+string task
+float64[] vector
+float64[] applied_action
+geometry_msgs/Point achieved
+"""
+
+
+def make_typestore() -> Typestore:
+    store = get_typestore(Stores.ROS2_HUMBLE)
+    store.register(get_types_from_msg(_DEFINITION, MESSAGE_TYPE))
+    return store
+
+
+def read_rosbag(path: Path, spec: TaskSpec) -> list[Episode]:
+    """Messages are ordered by their episode and step, not by arrival. A gap or a reset splits an episode.
+
+    `command` is not read: an observation carries what was really applied, which a late command was not.
+    """
+    runs: defaultdict[int, dict[int, Any]] = defaultdict(dict)
+    for message in _messages(path):
+        if message.task != spec.name:
+            raise InputError(f"{path} is a recording of '{message.task}', not of '{spec.name}'")
+        runs[message.episode][message.step] = message  # a lockstep bridge repeats itself
+
+    episodes = []
+    for episode, messages in runs.items():
+        for _, group in itertools.groupby(enumerate(sorted(messages)), lambda pair: pair[1] - pair[0]):
+            run = [messages[step] for _, step in group]
+            if len(run) > 1:
+                observations, actions = [each.vector for each in run], [each.applied_action for each in run[1:]]
+                episodes.append(checked_episode(observations, actions, spec, f"{path}, episode {episode}", run[0].step))
+    return episodes
+
+
+def _messages(path: Path) -> Iterator[Any]:
+    try:
+        with AnyReader([path], default_typestore=make_typestore()) as reader:
+            connections = [connection for connection in reader.connections if connection.msgtype == MESSAGE_TYPE]
+            if not connections:
+                raise InputError(f"{path} holds no {MESSAGE_TYPE}, only: {', '.join(reader.topics) or 'nothing'}")
+            require_within_limit(sum(connection.msgcount for connection in connections), path)
+            for connection, _, raw in reader.messages(connections):
+                yield reader.deserialize(raw, connection.msgtype)
+    except (AnyReaderError, ReaderError) as error:
+        raise InputError(f"{path} cannot be read as a rosbag2 recording: {error}") from error
+
+
+def write_rosbag(episodes: Sequence[Episode], spec: TaskSpec, path: Path) -> None:
+    """Write a new folder, in MCAP, as `ros2 bag record` would have."""
+    store = make_typestore()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as scratch:
+        with Writer(Path(scratch, path.name), version=8, storage_plugin=StoragePlugin.MCAP) as writer:
+            connection = writer.add_connection("/observation", MESSAGE_TYPE, typestore=store)
+            times_ns = itertools.count(0, round(spec.control_period_s * 1e9))
+            for number, episode in enumerate(episodes, 1):
+                for step, time_ns in zip(range(len(episode) + 1), times_ns, strict=False):
+                    message = _message(store, spec, episode, number, step, time_ns)
+                    writer.write(connection, time_ns, store.serialize_cdr(message, MESSAGE_TYPE))
+        Path(scratch, path.name).rename(path)
+
+
+def _message(store: Typestore, spec: TaskSpec, episode: Episode, number: int, step: int, time_ns: int) -> Any:
+    types: Any = store.types
+    vector = episode.observations[step].astype(float)
+    return types[MESSAGE_TYPE](
+        header=types["std_msgs/msg/Header"](types["builtin_interfaces/msg/Time"](*divmod(time_ns, 10**9)), "world"),
+        episode=number,
+        step=step,
+        task=spec.name,
+        vector=vector,
+        applied_action=episode.actions[step - 1].astype(float) if step else np.empty(0),
+        achieved=types["geometry_msgs/msg/Point"](*np.append(spec.achieved(vector), [0, 0])[:3]),
+    )
