@@ -1,0 +1,51 @@
+name: ros
+
+on: [push, pull_request]
+
+jobs:
+  official-image:
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    strategy:
+      fail-fast: false
+      matrix:
+        distro: [jazzy, humble]
+    container: ros:${{ matrix.distro }}-ros-base
+    defaults:
+      run:
+        shell: bash
+    env:
+      ROS_AUTOMATIC_DISCOVERY_RANGE: LOCALHOST
+      ROS_DOMAIN_ID: 42
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          path: src/plangan_ros
+
+      - name: Set up and build
+        run: |
+          apt-get update
+          apt-get install -y python3-venv libegl1 libgl1-mesa-dri
+          source "/opt/ros/${{ matrix.distro }}/setup.bash"
+          make -C src/plangan_ros setup EXTRAS="sim train sweep dev"
+          colcon build
+
+      - name: colcon test
+        run: |
+          source install/setup.bash
+          colcon test --event-handlers console_direct+ --return-code-on-test-failure
+          colcon test-result --verbose
+
+      - name: ros2 launch, and a goal from the command line
+        run: |
+          source install/setup.bash
+          set -m  # or a background job ignores SIGINT
+          ros2 launch plangan_ros fetch_push.launch.py > launch.log &
+          launch=$!
+          timeout 120 ros2 action send_goal /reach_goal plangan_ros/action/ReachGoal \
+            "{target: {x: 1.4, y: 0.8}}" | tee goal.log
+          kill -INT -- "-$launch"
+          wait "$launch"
+          cat launch.log
+          grep -q "status: SUCCEEDED" goal.log
+          test "$(grep -c 'finished cleanly' launch.log)" = 3
