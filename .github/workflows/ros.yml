@@ -49,3 +49,22 @@ jobs:
           cat launch.log
           grep -q "status: SUCCEEDED" goal.log
           test "$(grep -c 'finished cleanly' launch.log)" = 3
+
+  oldest-runtime:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.10"
+      - name: Every shipped model runs on the oldest libraries allowed
+        run: |
+          pip install ".[cpu]" onnxruntime==1.18.0 numpy==1.23.5
+          for model in plangan_core/models/*.onnx; do
+            python -c "
+          import sys
+          from plangan_core import Planner
+          planner = Planner.load(sys.argv[1])
+          print(planner.act([0.5] * planner.task.observation_dim, planner.task.workspace.low))
+          " "$model"
+          done
