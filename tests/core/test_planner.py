@@ -13,7 +13,7 @@ import pytest
 
 from plangan_core import PlanganError, Planner
 from plangan_core.runtime.planner import SHIPPED_MODELS
-from plangan_core.tasks import get_task
+from plangan_core.tasks import TASKS, get_task
 
 MODEL = SHIPPED_MODELS / "fetch_push.onnx"
 ROOT = Path(__file__).parents[2]
@@ -54,6 +54,16 @@ def test_a_seed_repeats_an_episode_whatever_came_before(start):
         return planner.act(start["observation"], start["desired_goal"]).tolist()
 
     assert second_episode(1, first_length=0) == second_episode(1, first_length=3) != second_episode(2, first_length=0)
+
+
+@pytest.mark.parametrize("name", TASKS)
+@pytest.mark.parametrize("value", [0.0, 0.5])
+def test_a_plan_is_finite_even_when_everything_is_in_one_place(name, value):
+    planner = Planner.load(name, seed=0)
+
+    plan = planner.plan(np.full(planner.task.observation_dim, value), np.full(planner.task.goal_dim, value), 0.05)
+
+    assert all(np.isfinite(output).all() for output in plan)
 
 
 def test_a_batch_gives_what_single_calls_give(planner, start):

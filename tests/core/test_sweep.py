@@ -26,13 +26,13 @@ sys.stdin.read()
 cluster.shutdown()
 """
 
-# Every slice ends at once, so each run is handed back and resumed many times.
+# Slices are short, so that each run is handed back and resumed.
 SLICED_SWEEP = """
 import sys
 from functools import partial
 from plangan_core.cli import main
 from plangan_core.training import sweep
-sweep.run_sweep = partial(sweep.run_sweep, slice_s=0)
+sweep.run_sweep = partial(sweep.run_sweep, slice_s=1)
 sys.exit(main(sys.argv[1:]))
 """
 

@@ -28,9 +28,10 @@ class PushRepresentation(Representation):
 
     def state(self, observation: Tensor) -> Tensor:
         gripper_velocity = observation[..., layout.GRIPPER_VELOCITY][..., :2]
+        gripper, cube = observation[..., layout.GRIPPER][..., :2], observation[..., layout.CUBE][..., :2]
         parts = [
-            observation[..., layout.GRIPPER][..., :2],
-            observation[..., layout.CUBE][..., :2],
+            torch.where(length(cube - gripper) == 0, gripper + 1e-4, gripper),  # the view needs a way between them
+            cube,
             gripper_velocity,
             observation[..., layout.CUBE_RELATIVE_VELOCITY][..., :2] + gripper_velocity,
             folded_yaw(observation[..., layout.CUBE_EULER]),
