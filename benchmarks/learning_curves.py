@@ -10,7 +10,7 @@ from plangan_core.training.report import label_success_axes
 
 # Success at the last step on the -v1 tasks, recomputed from the logs in kaixindelele/RHER (RHER and DDPG+HER, the
 # mean of 5 runs) and in DLR-RM/rl-trained-agents (TQC+HER, 1 run): thousands of steps -> success.
-PUBLISHED = {
+PUBLISHED: dict[str, dict[str, dict[float, float]]] = {
     "Fetch Push": {
         "RHER": {42.5: 0.9, 50: 0.98, 100: 0.96, 150: 0.98, 250: 0.96},
         "TQC+HER": {50: 0.04, 100: 0.61, 150: 0.67, 250: 0.88},
