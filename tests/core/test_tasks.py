@@ -162,3 +162,15 @@ def test_a_goal_environment_that_cannot_be_planned_in_is_told_why(wrapper, cause
 
     with pytest.raises(InputError, match=cause):
         inspect_env(wrapper(task.make_env()), task)
+
+
+def test_a_cube_held_in_the_air_stays_there_for_a_minute():
+    task, target = TASKS["fetch_pick_and_place"], np.array([1.35, 0.8, 0.7])
+    simulator = task.make_simulator("", seed=0)
+    result = reach(Planner.load(task.name, seed=0), simulator, Goal(target))
+
+    for _ in range(1500):
+        simulator.step(None)
+
+    assert result.outcome is Outcome.REACHED
+    assert np.linalg.norm(task.spec.achieved(simulator.observation) - result.position) < 0.005

@@ -47,6 +47,9 @@ class FetchSimulator(Simulator):
 
     def step(self, command: np.ndarray | None) -> None:
         self._lay_friction()
+        if self.spec.pushing is None:
+            # MuJoCo's soft friction lets a gripped cube creep 0.6 mm a second, which a long hold must not.
+            self.env.model.opt.noslip_iterations = 5 if command is None else 0
         super().step(command)
 
     def _lay_friction(self) -> None:
