@@ -16,6 +16,7 @@ from plangan_core.runtime.protocol import HOLD
 _AT_REST = 0.004  # of the task's tolerance per step: on Fetch, 5 mm/s
 _REST_STEPS = 2
 _BRAKING_STEPS = 25
+_BRAKE_WITHIN = 0.7  # of the tolerance
 _LATE_STEPS = 1  # a bridge drops a command that is any later
 _LOST_MARGIN_M = 0.08  # around an arm's workspace
 
@@ -113,8 +114,9 @@ class Drive:
 
     def _settle(self) -> Motion[bool]:
         """Have the robot hold, and say whether the object then rests within tolerance."""
-        # An arm's planner brings its object to rest. Any other robot is the object, and holding brakes it.
-        patience = 0 if self._task.arm else _BRAKING_STEPS
+        # A pushed object stops by itself. One that is carried, or is the robot, stops when the robot holds.
+        well_within = self.distance_m < _BRAKE_WITHIN * self.goal.tolerance_m
+        patience = _BRAKING_STEPS if well_within and not self._task.pushing else 0
         still_steps = 0
         while (still_steps := still_steps + 1 if self._at_rest() else 0) <= _REST_STEPS:
             if not still_steps and (patience := patience - 1) < 0:

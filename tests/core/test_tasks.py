@@ -164,6 +164,16 @@ def test_a_goal_environment_that_cannot_be_planned_in_is_told_why(wrapper, cause
         inspect_env(wrapper(task.make_env()), task)
 
 
+@pytest.mark.parametrize("seed", range(5, 10))
+def test_a_carried_cube_is_brought_to_rest_although_it_sags(seed):
+    task = TASKS["fetch_pick_and_place"]
+
+    result = reach(Planner.load(task.name, seed), task.make_simulator("", seed), Goal(np.array([1.3, 0.8, 0.6])))
+
+    assert result.outcome is Outcome.REACHED
+    assert result.steps < 60
+
+
 def test_a_cube_held_in_the_air_stays_there_for_a_minute():
     task, target = TASKS["fetch_pick_and_place"], np.array([1.35, 0.8, 0.7])
     simulator = task.make_simulator("", seed=0)
