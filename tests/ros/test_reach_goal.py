@@ -211,5 +211,6 @@ def test_every_other_task_works_through_the_action(rig, task, target):
     result = rig.client.result(rig.client.reach(target))
 
     assert result.error_code == Code.NONE
-    achieved = from_point(rig.watch(5)[-1].achieved)
+    rig.client.spin_until(lambda: rig.observations and rig.observations[-1].step == result.steps)
+    achieved = from_point(rig.observations[-1].achieved)
     assert math.dist(achieved[: len(target)], target) < Planner.load(task).task.tolerance_m
