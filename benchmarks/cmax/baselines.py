@@ -27,12 +27,12 @@ class NeighbourResidual:
 
     def __init__(self, radius: int) -> None:
         self._radius = radius
-        self._seen: dict[tuple[State, int], np.ndarray] = {}
+        self._seen: set[tuple[State, int]] = set()
         self._rows: defaultdict[int, np.ndarray] = defaultdict(lambda: np.empty(0))  # states beside their errors
 
     def add(self, state: State, action: int, error: np.ndarray) -> None:
         if (state, action) not in self._seen:  # the world is deterministic, so once is enough
-            self._seen[state, action] = error
+            self._seen.add((state, action))
             self._rows[action] = np.append(self._rows[action], [state, error]).reshape(-1, 2, len(state))
 
     def errors(self, state: State, actions: Sequence[int]) -> np.ndarray:

@@ -22,20 +22,22 @@ def file_ending(*suffixes: str) -> Callable[[str], Path]:
     def parse(text: str) -> Path:
         if Path(text).suffix.lower() not in suffixes:
             raise argparse.ArgumentTypeError(f"must end in {' or '.join(suffixes)}, got '{text}'")
-        return _path(text)
+        return user_path(text)
 
     return parse
 
 
-def _path(text: str) -> Path:
+def user_path(text: str) -> Path:
     return Path(text).expanduser()
 
 
 def add_training_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("task", metavar="TASK", help=f"{', '.join(TASKS)}, a Gymnasium id, or module:Class")
-    parser.add_argument("--out", type=_path, required=True, metavar="DIR", help="the folder to write")
+    parser.add_argument("--out", type=user_path, required=True, metavar="DIR", help="the folder to write")
     parser.add_argument("--preset", choices=("compact", "paper"), help="default: compact")
-    parser.add_argument("--config", type=_path, metavar="FILE", help="settings in YAML, such as a run's settings.yaml")
+    parser.add_argument(
+        "--config", type=user_path, metavar="FILE", help="settings in YAML, such as a run's settings.yaml"
+    )
     parser.add_argument(
         "--set", action="append", default=[], metavar="KEY=VALUE", help="change a setting, such as planning.horizon=12"
     )
@@ -48,7 +50,7 @@ def add_simulation_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="a shipped model's name, a model file, or a run's folder")
     parser.add_argument("--seed", type=whole_number(0, 2**31 - 1), default=0, metavar="N", help="default: 0")
     parser.add_argument("--video", type=_video_file, metavar="FILE", help="film the first 1,500 steps, as .mp4 or .gif")
-    parser.add_argument("--record", type=_path, metavar="PATH", help="keep the episodes in a new rosbag2 folder")
+    parser.add_argument("--record", type=user_path, metavar="PATH", help="keep the episodes in a new rosbag2 folder")
 
 
 def _video_file(text: str) -> Path:

@@ -1,12 +1,11 @@
 """Take the cube from target to target in a world that the model has never seen."""
 
 import argparse
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from plangan_core.cli.arguments import add_simulation_arguments, file_ending, whole_number
+from plangan_core.cli.arguments import add_simulation_arguments, file_ending, user_path, whole_number
 from plangan_core.errors import InputError
 from plangan_core.repetition.executor import MAX_REPETITIONS, Executor
 from plangan_core.repetition.memory import Memory
@@ -27,7 +26,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--picture", type=file_ending(".png", ".svg", ".pdf"), metavar="FILE", help="draw each repetition's route"
     )
-    parser.add_argument("--memory", type=Path, metavar="FILE", help="start from what this file holds, and add to it")
+    parser.add_argument(
+        "--memory", type=user_path, metavar="FILE", help="start from what this file holds, and add to it"
+    )
     parser.add_argument("--forget", action="store_true", help="first empty the --memory")
 
 
@@ -46,8 +47,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     task = TASKS.get(planner.task.name)
     if not isinstance(task, FetchTask):
         raise InputError(f"worlds are for the Fetch tasks, but this model is for {planner.task.name}")
-    memory_file = args.memory.expanduser() if args.memory else None
-    memory = Memory.load(memory_file) if memory_file else Memory()
+    memory = Memory.load(args.memory) if args.memory else Memory()
     router = make_router(args.strategy, planner.task, memory)
     targets = [np.array([x, y, 0.0]) for x, y in world.targets]
     executor = Executor(planner.task, router, targets, args.repetitions)
@@ -70,8 +70,8 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
         try:
             repetitions, ending = repeat(planner, simulator, executor, after_step)
         finally:
-            if memory_file:
-                memory.save(memory_file)
+            if args.memory:
+                memory.save(args.memory)
         bar.update(len(executor.steps) - bar.n)
     if args.picture:
         draw_routes(repetitions, world, args.picture)

@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from plangan_core.gan.networks import Generators, OneStepModels
 from plangan_core.schema import Count, Number, Schema
-from plangan_core.tasks.representation import Representation, View
+from plangan_core.tasks.representation import Representation, View, length
 
 _WORST_COST = 1e4
 
@@ -84,7 +84,7 @@ class PlanningGraph(nn.Module):
         costs = self._costs(paths, representation.achieved(state), target, radius)
         control = view.to_world(self._choose(proposals, costs.mean(1)))
         if self._stops:
-            distance = torch.linalg.vector_norm(representation.achieved(state) - target, dim=-1, keepdim=True)
+            distance = length(representation.achieved(state) - target)
             control = torch.where(distance < radius, representation.stopped(control), control)
 
         action = representation.action(observation, control)
