@@ -1,5 +1,6 @@
 SHELL := bash
-# What to install beside the runtime: any of sim, train, sweep and gpu. `make setup EXTRAS=` is enough on a robot.
+# What to install beside the runtime: any of sim, train, sweep, benchmarks and gpu.
+# `make setup EXTRAS=` is enough on a robot.
 EXTRAS ?= sim train sweep
 IN_ENV := source scripts/env.sh &&
 
@@ -25,7 +26,7 @@ lint: setup
 lock:
 	for major in 1 2; do \
 	  echo "numpy==$$major.*; python_version < '3.13'" | uv pip compile pyproject.toml --constraints - --quiet --universal --python-version 3.10 \
-	    --extra cpu --extra sweep --extra dev --no-annotate --no-header \
+	    --extra cpu --extra benchmarks --extra dev --no-annotate --no-header \
 	    | grep -Ev '^(cuda-|nvidia-|triton|setuptools)' > requirements/lock-numpy$$major.txt; \
 	done
 

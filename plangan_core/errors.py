@@ -15,3 +15,7 @@ class StoredFileError(PlanganError):
 
 class MissingDependencyError(PlanganError, ImportError):
     """An optional library is needed and is not installed."""
+
+
+class DeviceError(PlanganError):
+    """A GPU was asked for, and cannot be used."""

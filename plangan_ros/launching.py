@@ -9,6 +9,7 @@ from launch_ros.parameter_descriptions import ParameterValue
 # name: default, type, description
 ARGUMENTS = {
     "model": ("{task}", str, "A shipped model's name, or a model file."),
+    "device": ("cpu", str, "Where to plan: cpu or cuda."),
     "world": ("", str, "For Fetch, a shipped world's name or a world file; empty for the stock table."),
     "memory": ("", str, "A file that keeps what the executor learns across restarts; empty for none."),
     "lockstep": ("false", bool, "Step the simulator once for each command, and not in real time."),
@@ -21,7 +22,7 @@ ARGUMENTS = {
 # executable: the arguments that it takes as parameters
 NODES = {
     "sim_bridge": ("world", "lockstep", "viewer", "seed", "publish_clock"),
-    "planner_server": ("model", "seed"),
+    "planner_server": ("model", "device", "seed"),
     "repetition_executor": ("model", "memory"),
 }
 

@@ -46,13 +46,14 @@ class PlannerServer(Node):
         super().__init__("planner_server")
         model = declare(self, "model", "fetch_push", "A shipped model's name, or a model file.")
         seed = declare(self, "seed", 0, "Of the planner's noise.", (0, 2**63 - 1))
+        device = declare(self, "device", "cpu", "Where to plan: cpu or cuda.")
         self._start_timeout_s = declare(
             self, "start_timeout", 5.0, "Seconds that a goal waits for the robot's first step.", (0.01, 600.0)
         )
         self._observation_timeout_s = declare(
             self, "observation_timeout", 1.0, "Seconds that a goal waits for each later step.", (0.01, 600.0)
         )
-        self._planner = Planner.load(model, seed)
+        self._planner = Planner.load(model, seed, device)
         self._active: _ActiveGoal | None = None
         self._stopped = False
 

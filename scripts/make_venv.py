@@ -98,7 +98,7 @@ def install(extras: set[str], ros_python: str | None) -> None:
     if "gpu" not in extras and (own_runtime is None or Path(own_runtime).is_relative_to(VENV)):
         extras = extras | {"cpu"}  # otherwise the system has one, as a Jetson does
 
-    if extras & {"train", "sweep"} and "gpu" not in extras:
+    if extras & {"train", "sweep", "benchmarks"} and "gpu" not in extras:
         # PyPI's torch brings gigabytes of CUDA. pip prefers the +cpu build, and takes PyPI's if it is out of reach.
         run(*pip, "--no-deps", "--retries", "0", "--extra-index-url", TORCH_CPU_INDEX, "torch")
     ros_wheels = [] if ros_python else ["--requirement", REQUIREMENTS / "ros-jazzy.txt"]

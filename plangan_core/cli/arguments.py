@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+from plangan_core.runtime.session import PROVIDERS
 from plangan_core.tasks import TASKS
 
 
@@ -44,11 +45,15 @@ def add_training_arguments(parser: argparse.ArgumentParser) -> None:
     for name, meaning in (("seed", "default: 0"), ("env_steps", "environment steps to learn from")):
         flag, assignment = "--" + name.replace("_", "-"), f"{name}={{}}".format
         parser.add_argument(flag, dest="set", action="append", type=assignment, metavar="N", help=meaning)
+    parser.add_argument(
+        "--device", dest="set", action="append", type="device={}".format, metavar="cpu|cuda", help="default: cpu"
+    )
 
 
 def add_simulation_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="a shipped model's name, a model file, or a run's folder")
     parser.add_argument("--seed", type=whole_number(0, 2**31 - 1), default=0, metavar="N", help="default: 0")
+    parser.add_argument("--device", choices=PROVIDERS, default="cpu", help="where to plan; default: cpu")
     parser.add_argument("--video", type=_video_file, metavar="FILE", help="film the first 1,500 steps, as .mp4 or .gif")
     parser.add_argument("--record", type=user_path, metavar="PATH", help="keep the episodes in a new rosbag2 folder")
 

@@ -45,7 +45,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     from plangan_core.evaluation import evaluate
     from plangan_core.video import filming
 
-    planner = Planner.load(args.model, seed=args.seed)
+    planner = Planner.load(args.model, args.seed, args.device)
     task = _task_of(planner, args.task)
     seeds = range(args.seed, args.seed + args.episodes)
     plan_ms = []
@@ -63,9 +63,9 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
         def timed_policy(observations: np.ndarray, goals: np.ndarray) -> np.ndarray:
             film(goals[0])
             start = time.perf_counter()
-            actions = planner.act(observations, goals)
+            action = planner.act(observations[0], goals[0])
             plan_ms.append(1e3 * (time.perf_counter() - start))
-            return actions
+            return action[None]
 
         scores = evaluate(timed_policy, [env], planner.task, seeds, before_episode)
     p50, p99 = np.percentile(plan_ms, [50, 99]).tolist()

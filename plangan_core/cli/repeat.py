@@ -43,7 +43,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     from plangan_core.video import filming
 
     world = load_world(args.world)
-    planner = Planner.load(args.model, seed=args.seed)
+    planner = Planner.load(args.model, args.seed, args.device)
     task = TASKS.get(planner.task.name)
     if not isinstance(task, FetchTask):
         raise InputError(f"worlds are for the Fetch tasks, but this model is for {planner.task.name}")

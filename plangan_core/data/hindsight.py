@@ -7,8 +7,9 @@ from typing import NamedTuple
 import torch
 from pydantic import Field
 from torch import Tensor
+from torch.nn import functional
 
-from plangan_core.data.episodes import Episode, pack
+from plangan_core.data.episodes import Episode
 from plangan_core.schema import Number, Schema
 from plangan_core.tasks.representation import Representation
 
@@ -36,41 +37,41 @@ class Segments(NamedTuple):
     targets: Tensor  # (..., steps, target_dim)
 
 
+class _Moments(NamedTuple):
+    """One row for each observation."""
+
+    states: Tensor
+    controls: Tensor  # taken from here
+    moving: Tensor  # the object came here from elsewhere
+    steps_left: Tensor  # usable ones, in this episode
+    promising: Tensor  # worth a try as the start of a segment
+    cells: Tensor  # numbers for the places where the object is
+    merits: Tensor
+
+
 class HindsightSampler:
-    """A snapshot of the episodes so far. It draws with torch's global generator."""
+    """Holds the episodes so far, in the learner's terms. It draws with torch's global generator."""
 
     _STILL = 0.04  # tolerances per step
     _MAX_DRAWS = 8
 
-    def __init__(
-        self, episodes: Sequence[Episode], representation: Representation, settings: HindsightSettings
-    ) -> None:
+    def __init__(self, representation: Representation, settings: HindsightSettings) -> None:
         self._representation, self._settings = representation, settings
         self._tolerance = representation.spec.tolerance_m
-        arrays = {name: torch.from_numpy(array) for name, array in pack(episodes).items()}
-        rows = arrays["lengths"] + 1
-        index = torch.arange(int(rows.sum()))
-        is_last = index == (rows.cumsum(0) - 1).repeat_interleave(rows)
+        self._cell_numbers: dict[tuple[float, ...], int] = {}
+        self.episodes = 0
 
-        self._states = representation.state(arrays["observations"])
-        self._achieved = representation.achieved(self._states)
-        self._controls = torch.zeros(len(index), representation.control_dim)
-        self._controls[~is_last] = representation.control(arrays["actions"])
-        self._moving = (self._achieved - self._achieved.roll(1, 0)).norm(dim=-1) > self._STILL * self._tolerance
-
-        # An unusable moment cuts its episode in two, so that no goal is reached by way of one.
-        usable = representation.usable(arrays["observations"])
-        is_end = is_last | ~usable | ~usable.roll(-1)
-        self._steps_left = torch.where(is_end, index, len(index)).flip(0).cummin(0).values.flip(0) - index
-        self._starts = index[self._steps_left > 0]
-        moves = self._moving.cumsum(0)
-        moves_ahead = moves[index + self._steps_left] > moves
-        self._promising = index[moves_ahead] if settings.min_displacement or settings.on_arrival else self._starts
-
-        _, cell, visits = (
-            (self._achieved / (2 * self._tolerance)).floor().unique(dim=0, return_inverse=True, return_counts=True)
-        )
-        self._weights = (visits[cell] + 10.0) ** -settings.rarity * representation.merit(arrays["observations"])
+    def extend(self, episodes: Sequence[Episode]) -> None:
+        """Each is converted once and by itself, so its values do not depend on when it was added."""
+        if not episodes:
+            return
+        parts = ([self._moments] if self.episodes else []) + [self._convert(episode) for episode in episodes]
+        self._moments: _Moments = _Moments(*map(torch.cat, zip(*parts, strict=True)))
+        self.episodes += len(episodes)
+        self._states, self._controls, self._moving, self._steps_left, promising, cells, merits = self._moments
+        self._achieved = self._representation.achieved(self._states)
+        self._starts, self._promising = self._steps_left.nonzero()[:, 0], promising.nonzero()[:, 0]
+        self._weights = ((cells.bincount() + 10.0) ** -self._settings.rarity)[cells] * merits
 
     def all_transitions(self) -> tuple[Tensor, Tensor]:
         """Every state that has a successor, and that successor."""
@@ -100,6 +101,25 @@ class HindsightSampler:
         # A goal that a segment passes moves along with it.
         goals = torch.maximum(goals[:, None], starts[:, None] + 1 + torch.arange(steps))
         return self._gather(starts, goals, shape)
+
+    def _convert(self, episode: Episode) -> _Moments:
+        representation, settings = self._representation, self._settings
+        observations, actions = (torch.tensor(array).float() for array in (episode.observations, episode.actions))
+        states, index = representation.state(observations), torch.arange(len(observations))
+        achieved = representation.achieved(states)
+        moving = achieved.diff(dim=0, prepend=achieved[:1]).norm(dim=-1) > self._STILL * self._tolerance
+
+        # An unusable moment cuts its episode in two, so that no goal is reached by way of one.
+        usable = representation.usable(observations)
+        steps_left = torch.where(usable & usable.roll(-1), len(episode), index).flip(0).cummin(0).values.flip(0) - index
+        moves = moving.cumsum(0)
+        must_move = settings.min_displacement or settings.on_arrival
+        promising = moves[index + steps_left] > moves if must_move else steps_left > 0
+
+        places = map(tuple, (achieved / (2 * self._tolerance)).floor().tolist())
+        cells = torch.tensor([self._cell_numbers.setdefault(place, len(self._cell_numbers)) for place in places])
+        controls = functional.pad(representation.control(actions), (0, 0, 0, 1))
+        return _Moments(states, controls, moving, steps_left, promising, cells, representation.merit(observations))
 
     def _draw_pairs(self, attempts: int, steps: int) -> Tensor:
         """(at most `attempts`, 2): the rows of a start and of its goal."""

@@ -1,6 +1,6 @@
 """Layers that run a whole ensemble in one batched product. Tensors are (members, rows, width)."""
 
-from typing import Literal
+from typing import Literal, cast
 
 import torch
 from torch import Tensor, nn
@@ -42,22 +42,42 @@ class EnsembleBatchNorm(nn.BatchNorm1d):
         side_by_side = rows.transpose(0, 1).flatten(1)
         return super().forward(side_by_side).unflatten(1, (members, width)).transpose(0, 1)
 
+    def folded_into(self, weight: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:
+        """The one linear layer that does the work of the given one and then this, by its running statistics."""
+        assert self.running_mean is not None
+        assert self.running_var is not None
+        gain = (self.weight / (self.running_var + self.eps).sqrt()).view_as(bias)
+        return weight * gain, (bias - self.running_mean.view_as(bias)) * gain + self.bias.view_as(bias)
 
-def ensemble_mlp(
-    members: int,
-    inputs: int,
-    hidden: int,
-    outputs: int,
-    *,
-    norm: Literal["batch", "spectral"] | None = None,
-    leak: float = 0.0,
-) -> nn.Sequential:
-    """Two hidden layers, with `norm` on both and none on the output."""
-    linear = SpectralEnsembleLinear if norm == "spectral" else EnsembleLinear
-    layers: list[nn.Module] = []
-    for width in (inputs, hidden):
-        layers.append(linear(members, width, hidden))
-        if norm == "batch":
-            layers.append(EnsembleBatchNorm(members * hidden))
-        layers.append(nn.LeakyReLU(leak) if leak else nn.ReLU())
-    return nn.Sequential(*layers, EnsembleLinear(members, hidden, outputs))
+
+class EnsembleMlp(nn.Sequential):
+    """Two hidden layers, with `norm` on both and none on the output.
+
+    Only the networks ever leave the CPU. So a task's code needs no care for devices, and a seed draws the same on any.
+    """
+
+    def __init__(
+        self,
+        members: int,
+        inputs: int,
+        hidden: int,
+        outputs: int,
+        *,
+        norm: Literal["batch", "spectral"] | None = None,
+        leak: float = 0.0,
+    ) -> None:
+        linear = SpectralEnsembleLinear if norm == "spectral" else EnsembleLinear
+        layers: list[nn.Module] = []
+        for width in (inputs, hidden):
+            layers.append(linear(members, width, hidden))
+            if norm == "batch":
+                layers.append(EnsembleBatchNorm(members * hidden))
+            layers.append(nn.LeakyReLU(leak) if leak else nn.ReLU())
+        super().__init__(*layers, EnsembleLinear(members, hidden, outputs))
+
+    @property
+    def device(self) -> torch.device:
+        return cast(EnsembleLinear, self[0]).weight.device
+
+    def forward(self, rows: Tensor) -> Tensor:
+        return super().forward(rows.to(self.device)).to(rows.device)

@@ -1,7 +1,9 @@
 """PlanGAN's losses, and one update of every network."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from copy import deepcopy
+from functools import partial
 from statistics import fmean
 from typing import Literal
 
@@ -9,7 +11,7 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional
-from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
+from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from plangan_core.data.hindsight import HindsightSampler, Segments
 from plangan_core.gan.networks import Discriminators, Generators, NetworkSettings, OneStepModels
@@ -42,15 +44,17 @@ class LearnerSettings(Schema):
 class Learner(nn.Module):
     """Owns the networks and their optimisers."""
 
-    def __init__(self, representation: Representation, networks: NetworkSettings, settings: LearnerSettings) -> None:
+    def __init__(
+        self, representation: Representation, networks: NetworkSettings, settings: LearnerSettings, device: torch.device
+    ) -> None:
         super().__init__()
         self.representation, self._settings, self._members = representation, settings, networks.members
-        self.generators = Generators(representation, networks)
-        self.discriminators = Discriminators(representation, networks)
-        self.models = OneStepModels(representation, networks)
-        average = get_ema_multi_avg_fn(settings.averaging)
-        self.averaged_generators = AveragedModel(self.generators, multi_avg_fn=average).eval()
-        self.averaged_models = AveragedModel(self.models, multi_avg_fn=average).eval()
+        self.generators = Generators(representation, networks).to(device)
+        self.discriminators = Discriminators(representation, networks).to(device)
+        self.models = OneStepModels(representation, networks).to(device)
+        self.averaged_generators, self.averaged_models = deepcopy(self.generators), deepcopy(self.models)
+        self._average_generators = self._averager(self.averaged_generators, self.generators)
+        self._average_models = self._averager(self.averaged_models, self.models)
         gan_betas = (0.5, settings.gan_beta2)
         self.optimisers = {
             "generators": self._adam(self.generators.parameters(), settings.generator_lr, gan_betas),
@@ -66,11 +70,13 @@ class Learner(nn.Module):
         settings, batches = self._settings, (count, self._members)
         history = defaultdict(list)
 
-        features, _, controls, changes = self._real_steps(sampler.transitions(*batches, settings.model_batch))
-        for batch in range(count):
-            loss = self._regression(self.models(features[batch], controls[batch]), changes[batch])
+        states, controls, _ = sampler.transitions(*batches, settings.model_batch)
+        view = self.representation.view(states[..., 0, :])
+        transitions = view.features, view.to_local(controls[..., 0, :]), view.change_to(states[..., 1, :])
+        for features, control, change in zip(*transitions, strict=True):
+            loss = self._regression(self.models(features, control), change)
             self._descend("models", loss)
-            self.averaged_models.update_parameters(self.models)
+            self._average_models()
             history["model_loss"].append(loss.item())
 
         segments = sampler.segments(*batches, settings.gan_batch, steps=settings.tau)
@@ -79,11 +85,11 @@ class Learner(nn.Module):
             for real, states, targets in zip(real_steps, segments.states, segments.targets, strict=True):
                 for name, loss in self._update_gans(real, states[:, :, 0], targets).items():
                     history[name].append(loss.item())
-                self.averaged_generators.update_parameters(self.generators)
+                self._average_generators()
         return {name: fmean(losses) for name, losses in history.items()}
 
     def _update_gans(self, real: Tensor, start: Tensor, targets: Tensor) -> dict[str, Tensor]:
-        features, _, controls, changes = generated = self._generated_steps(start, targets)
+        features, _, controls, changes = generated = self._generated_steps(real, start, targets)
         fake = torch.cat(generated, -1)
 
         real_scores, fake_scores = self._scores(torch.cat([real, fake.detach()], 1)).chunk(2, 1)
@@ -106,15 +112,18 @@ class Learner(nn.Module):
         )
         return [part.flatten(-3, -2) for part in parts]
 
-    def _generated_steps(self, state: Tensor, targets: Tensor) -> list[Tensor]:
+    def _generated_steps(self, real: Tensor, state: Tensor, targets: Tensor) -> list[Tensor]:
         """The same four, with each generator feeding on its own output from `state` onward."""
-        steps = []
-        for target in targets.unbind(2):
-            view = self.representation.view(state)
-            inputs = view.features, view.target_features(target)
+        representation, tau = self.representation, self._settings.tau
+        widths = [representation.feature_dim, representation.target_feature_dim]
+        inputs = real[:, ::tau, : sum(widths)].split(widths, -1)  # the first step starts where the real one does
+        view, steps = representation.view(state) if tau > 1 else None, []
+        for step in range(1, tau + 1):
             control, change = self.generators(*inputs, torch.randn(*state.shape[:2], self.generators.noise_dim))
             steps.append((*inputs, control, change))
-            state = view.after(change)
+            if view and step < tau:
+                view = representation.view(view.after(change))
+                inputs = [view.features, view.target_features(targets[:, :, step])]
         return [torch.cat(part, 1) for part in zip(*steps, strict=True)]
 
     def _scores(self, steps: Tensor) -> Tensor:
@@ -129,6 +138,11 @@ class Learner(nn.Module):
             return functional.mse_loss(predicted, actual)
         # Nearly L1, so that a rare impact does not smear motion over the steps without contact.
         return functional.smooth_l1_loss(predicted, actual, beta=0.1)
+
+    def _averager(self, average: nn.Module, source: nn.Module) -> Callable[[], None]:
+        """Moves `average` toward `source`. torch's AveragedModel spends ten times as long finding the tensors."""
+        ours, theirs = ([t for t in net.state_dict().values() if t.is_floating_point()] for net in (average, source))
+        return partial(get_ema_multi_avg_fn(self._settings.averaging), ours, theirs, 0)
 
     def _adam(self, parameters: Iterable[Tensor], rate: float, betas: tuple[float, float]) -> torch.optim.Adam:
         # Adam's weight decay is the gradient of the L2 term. Losses are means over members, so it is too.

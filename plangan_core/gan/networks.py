@@ -4,7 +4,7 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from plangan_core.gan.layers import ensemble_mlp
+from plangan_core.gan.layers import EnsembleMlp
 from plangan_core.schema import Count, Schema
 from plangan_core.tasks.representation import Representation
 
@@ -24,7 +24,7 @@ class Generators(nn.Module):
         super().__init__()
         self.members, self.noise_dim = settings.members, settings.noise_dim
         self._output_widths = [representation.control_dim, representation.state_dim]
-        self.net = ensemble_mlp(
+        self.net = EnsembleMlp(
             settings.members,
             representation.feature_dim + representation.target_feature_dim + settings.noise_dim,
             settings.hidden,
@@ -42,7 +42,7 @@ class Discriminators(nn.Module):
 
     def __init__(self, representation: Representation, settings: NetworkSettings) -> None:
         super().__init__()
-        self.net = ensemble_mlp(
+        self.net = EnsembleMlp(
             settings.members,
             representation.feature_dim
             + representation.target_feature_dim
@@ -64,7 +64,7 @@ class OneStepModels(nn.Module):
 
     def __init__(self, representation: Representation, settings: NetworkSettings) -> None:
         super().__init__()
-        self.net = ensemble_mlp(
+        self.net = EnsembleMlp(
             settings.members,
             representation.feature_dim + representation.control_dim,
             settings.hidden,

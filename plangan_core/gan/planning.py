@@ -1,27 +1,31 @@
 """PlanGAN's planner, as one module that is run in training and exported whole."""
 
 import math
+from collections.abc import Sequence
+from typing import Literal
 
 import torch
-from pydantic import Field
+from pydantic import Field, model_validator
 from torch import Tensor, nn
-from torch.nn import functional
 
+from plangan_core.gan.frozen import FrozenMlp
 from plangan_core.gan.networks import Generators, OneStepModels
 from plangan_core.schema import Count, Number, Schema
 from plangan_core.tasks.representation import Representation, View, length
 
 _WORST_COST = 1e4
+_MAX_IMAGINED_STEPS = 10**6  # eight times the paper's
 
 
 class PlanningSettings(Schema):
     proposals: Count = Field(default=18, ge=1, le=1024, description="first actions to compare (Q)")
-    copies: Count = Field(
-        default=3, ge=1, le=1024, description="rollouts of each (C), rounded up to a multiple of the members"
-    )
+    copies: Count = Field(default=3, ge=1, le=1024, description="rollouts of each (C)")
     horizon: Count = Field(default=12, ge=1, le=200, description="steps in a rollout")
     dynamics_by_generators: bool = Field(default=False, description="move rollouts by the generators' own predictions")
-    rotate_members: bool = Field(default=False, description="hand each rollout to the next member at every step")
+    members: Literal["fixed", "rotating", "shared"] = Field(
+        default="fixed",
+        description="a rollout keeps its member, or goes to the next at each step, or all use one member at each step",
+    )
     sharpness: Number | None = Field(
         default=5.0, ge=0, description="softmax weight on the scores (alpha); null takes the best"
     )
@@ -32,123 +36,152 @@ class PlanningSettings(Schema):
         default=None, gt=0, description="tolerances beyond which being nearer earns nothing, as behind a wall"
     )
     detour_cost: Number = Field(default=0.0, ge=0, description="per tolerance from the straight line to it")
+    lead_in_cost: Number = Field(default=0.0, ge=0, description="per tolerance from the robot to its place of work")
     outside_cost: Number = Field(default=0.0, ge=0, description="per tolerance outside the workspace")
     stop_within: Number | None = Field(
         default=None, gt=0, le=1, description="share of the tolerance within which the robot stops; null never stops"
     )
 
+    @model_validator(mode="after")
+    def _fits_in_memory(self) -> "PlanningSettings":
+        if (steps := self.proposals * self.copies * self.horizon) > _MAX_IMAGINED_STEPS:
+            raise ValueError(f"proposals * copies * horizon is {steps:,}, and the limit is {_MAX_IMAGINED_STEPS:,}")
+        return self
+
 
 class PlanningGraph(nn.Module):
     """Proposes first actions, imagines where each leads, and favours those that reach the goal soonest.
 
-    It holds no randomness: the noise is an input, so that torch and ONNX Runtime can be compared.
+    It plans with a copy of the networks as they were when it was built. It holds no randomness:
+    the noise is an input, so that torch and ONNX Runtime can be compared.
     """
 
-    _workspace: Tensor
-
     def __init__(
-        self, representation: Representation, generators: Generators, models: OneStepModels, settings: PlanningSettings
+        self,
+        representation: Representation,
+        generators: Generators,
+        models: OneStepModels,
+        settings: PlanningSettings,
+        device: torch.device | None = None,
     ) -> None:
         super().__init__()
-        self.representation, self.generators, self.models, self._settings = representation, generators, models, settings
+        self.representation, self._settings = representation, settings
+        outputs = None if settings.dynamics_by_generators else representation.control_dim
+        self.generators, self.models = FrozenMlp(generators.net, outputs, device), FrozenMlp(models.net, None, device)
         self._stops = settings.stop_within is not None
-        self._members = generators.members
-        self._copies_per_member = math.ceil(settings.copies / self._members)
-        self._rows = self._copies_per_member * settings.proposals  # per member and observation
+        self._everyone = range(generators.members)
+        self._copies = settings.copies if settings.members == "shared" else self._shared_out(settings.copies)
+        self._rows = self._copies * settings.proposals
+        self.noise_shape = settings.horizon, max(self._rows, self._shared_out(settings.proposals)), generators.noise_dim
         workspace = torch.tensor([representation.spec.workspace.low, representation.spec.workspace.high])
-        self.register_buffer("_workspace", representation.target(workspace), persistent=False)
-
-    def noise_shape(self, batch: int) -> tuple[int, ...]:
-        return (self._settings.horizon, self._members, batch * self._rows, self.generators.noise_dim)
+        self._low, self._high = (corner.clone() for corner in representation.target(workspace))
+        weights = settings.discount ** torch.arange(settings.horizon)
+        self._step_weights = weights[None] / settings.horizon
 
     def forward(self, observation: Tensor, goal: Tensor, tolerance: Tensor, noise: Tensor) -> tuple[Tensor, ...]:
-        """Plan one step.
+        """Plan one step. Every shape, here and below, may have batch dimensions in front.
 
         Args:
-            observation: (batch, observation_dim).
-            goal: (batch, goal_dim), metres.
-            tolerance: (batch, 1), metres.
-            noise: `noise_shape(batch)`, standard normal.
+            observation: (1, observation_dim).
+            goal: (1, goal_dim), metres.
+            tolerance: (1, 1), metres.
+            noise: `noise_shape`, standard normal.
 
         Returns:
-            The fields of `runtime.planner.Plan`, each with a leading batch dimension.
+            The fields of `runtime.planner.Plan`, each with a leading 1.
         """
         representation = self.representation
         state, target = representation.state(observation), representation.target(goal)
         radius = tolerance * (self._settings.stop_within or 1.0)
+        to_go = target - representation.achieved(state)
+        distance = length(to_go)
 
         view = representation.view(state)
-        first_noise, *later_noise = noise.unbind(0)
+        first_noise, *later_noise = noise.flatten(-3, -2).chunk(self._settings.horizon, -2)
         proposals = self._propose(view, target, first_noise)
-        paths = self._imagine(state, target, proposals, later_noise)
-        costs = self._costs(paths, representation.achieved(state), target, radius)
-        control = view.to_world(self._choose(proposals, costs.mean(1)))
+        states = self._imagine(view, target, proposals, later_noise)
+        costs = self._costs(states, target, to_go / distance.clamp(min=1e-6), radius)
+        control = view.to_world(self._choose(proposals, costs.unflatten(-1, (self._copies, -1)).mean(-2)))
         if self._stops:
-            distance = length(representation.achieved(state) - target)
             control = torch.where(distance < radius, representation.stopped(control), control)
 
         action = representation.action(observation, control)
-        applied = view.to_local(representation.control(action))
-        next_state = view.after(self.models(self._for_members(view.features), self._for_members(applied)).mean(0))
-        best = costs.flatten(1).argmin(1)[:, None, None, None].expand(-1, 1, *paths.shape[3:])
-        best_path = paths.flatten(1, 2).gather(1, best).squeeze(1)
-        return action, representation.observation_after(observation, state, next_state), representation.goal(best_path)
+        applied = torch.cat([view.features, view.to_local(representation.control(action))], -1)
+        change = self.models(_spread(applied, len(self._everyone)), self._everyone).mean(-2, keepdim=True)
+        next_observation = representation.observation_after(observation, state, view.after(change))
+        paths = representation.achieved(states).unflatten(-2, (-1, self._rows))
+        best_path = _cheapest(paths, costs[..., None, :, :]).transpose(-3, -2)
+        return action, next_observation, representation.goal(best_path)
 
     def _propose(self, view: View, target: Tensor, noise: Tensor) -> Tensor:
-        """(batch, proposals, control_dim), shared out evenly among the generators."""
-        batch, each = len(target), math.ceil(self._settings.proposals / self._members)
-        features, target_features = (
-            self._for_members(rows, each) for rows in (view.features, view.target_features(target))
-        )
-        noise = noise.unflatten(1, (batch, -1))[:, :, :each].flatten(1, 2)
-        controls, _ = self.generators(features, target_features, noise)
-        return controls.unflatten(1, (batch, each)).permute(1, 2, 0, 3).flatten(1, 2)[:, : self._settings.proposals]
+        """(proposals, control_dim), shared out evenly among the generators."""
+        rows = self._shared_out(self._settings.proposals)
+        situation = _spread(torch.cat([view.features, view.target_features(target)], -1), rows)
+        outputs = self.generators(torch.cat([situation, noise[..., :rows, :]], -1), self._everyone)
+        return torch.tanh(outputs[..., : self._settings.proposals, : self.representation.control_dim])
 
-    def _imagine(self, state: Tensor, target: Tensor, proposals: Tensor, noise: list[Tensor]) -> Tensor:
-        """Where the object goes after each proposal: (batch, copies, proposals, horizon, target_dim)."""
-        representation, batch = self.representation, len(state)
-        state, target = self._for_members(state, self._rows), self._for_members(target, self._rows)
-        control = self._for_members(proposals.repeat(1, self._copies_per_member, 1).flatten(0, 1))
-        view = representation.view(state)
-        states = [view.after(self.models(view.features, control))]
-        for step_noise in noise:
-            view = representation.view(states[-1].roll(1, 0) if self._settings.rotate_members else states[-1])
-            control, change = self.generators(view.features, view.target_features(target), step_noise)
-            if not self._settings.dynamics_by_generators:
-                change = self.models(view.features, control)
+    def _imagine(self, view: View, target: Tensor, proposals: Tensor, noise: Sequence[Tensor]) -> Tensor:
+        """The states that follow each proposal: (horizon * copies * proposals, state_dim)."""
+        representation, controls = self.representation, self.representation.control_dim
+        first_step = torch.cat([_spread(view.features, proposals.shape[-2]), proposals], -1).tile(self._copies, 1)
+        states = [view.after(self.models(first_step, self._members_at(0)))]
+        for step, step_noise in enumerate(noise, 1):
+            view, members = representation.view(states[-1]), self._members_at(step)
+            inputs = torch.cat([view.features, view.target_features(target), step_noise[..., : self._rows, :]], -1)
+            outputs = self.generators(inputs, members)
+            if self._settings.dynamics_by_generators:
+                change = outputs[..., controls:]
+            else:
+                change = self.models(torch.cat([view.features, torch.tanh(outputs)], -1), members)
             states.append(view.after(change))
-        if self._settings.rotate_members:
-            states = [state.roll(-step, 0) for step, state in enumerate(states)]
-        paths = representation.achieved(torch.stack(states, 2))
-        return paths.unflatten(1, (batch, self._copies_per_member, -1)).transpose(0, 1).flatten(1, 2)
+        return torch.cat(states, -2)
 
-    def _costs(self, paths: Tensor, start: Tensor, target: Tensor, radius: Tensor) -> Tensor:
-        """(batch, copies, proposals): a rollout pays for each step that it is not at the goal."""
-        settings = self._settings
-        offset = paths - target[:, None, None, None]
-        distance = torch.linalg.vector_norm(offset, dim=-1)
-        at_goal = (distance < radius[:, None, None]).float()
-        low, high = self._workspace
-        outside = (torch.relu(low - paths) + torch.relu(paths - high)).sum(-1)
-        line = functional.normalize(start - target, dim=-1)[:, None, None, None]
-        detour = torch.linalg.vector_norm(offset - (offset * line).sum(-1, keepdim=True) * line, dim=-1)
+    def _costs(self, states: Tensor, target: Tensor, line: Tensor, radius: Tensor) -> Tensor:
+        """(1, copies * proposals): a rollout pays for each step that it is not at the goal."""
+        settings, tolerance_m = self._settings, self.representation.spec.tolerance_m
+        paths = self.representation.achieved(states)
+        offset = paths - target
+        distance = length(offset)
+        at_goal = (distance < radius).float()
         if settings.distance_limit is not None:
-            distance = distance.clamp(max=settings.distance_limit * self.representation.spec.tolerance_m)
-        extra = settings.distance_cost * distance + settings.detour_cost * detour + settings.outside_cost * outside
-        extra = extra / self.representation.spec.tolerance_m
+            distance = distance.clamp(max=settings.distance_limit * tolerance_m)
+        extra = distance * (settings.distance_cost / tolerance_m)
+        if settings.detour_cost:
+            extra = extra + length(offset - offset @ (line.mT * line)) * (settings.detour_cost / tolerance_m)
+        if settings.lead_in_cost:
+            extra = extra + self.representation.lead_in(states, target) * (settings.lead_in_cost / tolerance_m)
+        if settings.outside_cost:
+            outside = (paths - paths.clamp(self._low, self._high)).abs().sum(-1, keepdim=True)
+            extra = extra + outside * (settings.outside_cost / tolerance_m)
+        at_goal, extra = (part.reshape(*part.shape[:-2], -1, self._rows) for part in (at_goal, extra))
         # A robot that stops at the goal pays no more, whatever the generators imagine next.
-        costs = (1 - at_goal.cumsum(-1).clamp(max=1)) * (1 + extra) if self._stops else 1 - at_goal + extra
-        costs = (costs * settings.discount ** torch.arange(settings.horizon)).mean(-1)
+        costs = torch.relu(1 - at_goal.cumsum(-2)) * (1 + extra) if self._stops else 1 - at_goal + extra
+        costs = self._step_weights @ costs
         return torch.where(costs < _WORST_COST, costs, _WORST_COST)  # a diverged rollout, NaN too, never wins
 
     def _choose(self, proposals: Tensor, costs: Tensor) -> Tensor:
+        """(1, control_dim), from costs of shape (1, proposals)."""
         if self._settings.sharpness is None:
-            return proposals.gather(1, costs.argmin(1)[:, None, None].expand(-1, 1, proposals.shape[2])).squeeze(1)
-        advantage = costs.mean(1, keepdim=True) - costs
-        spread = advantage.square().mean(1, keepdim=True).sqrt() + 1e-4
-        weights = torch.softmax(self._settings.sharpness * advantage / spread, 1)
-        return (weights[..., None] * proposals).sum(1)
+            return _cheapest(proposals, costs)
+        advantage = costs.mean(-1, keepdim=True) - costs
+        deviation = length(advantage) / math.sqrt(self._settings.proposals) + 1e-4
+        return torch.softmax(self._settings.sharpness * advantage / deviation, -1) @ proposals
 
-    def _for_members(self, rows: Tensor, repeats: int = 1) -> Tensor:
-        """(batch, width) -> (members, batch * repeats, width)."""
-        return rows[None, :, None].expand(self._members, -1, repeats, -1).flatten(1, 2)
+    def _members_at(self, step: int) -> Sequence[int]:
+        """Who moves the rollouts at this step, each taking an equal run of them."""
+        rotated = [(member + step) % len(self._everyone) for member in self._everyone]
+        return {"fixed": self._everyone, "rotating": rotated, "shared": rotated[:1]}[self._settings.members]
+
+    def _shared_out(self, count: int) -> int:
+        """Rounded up to a multiple of the members."""
+        return math.ceil(count / len(self._everyone)) * len(self._everyone)
+
+
+def _spread(row: Tensor, rows: int) -> Tensor:
+    """(1, width) -> (rows, width)."""
+    return row.expand(*row.shape[:-2], rows, -1)
+
+
+def _cheapest(rows: Tensor, costs: Tensor) -> Tensor:
+    """(1, width): the one of `rows` whose entry in `costs`, (1, rows), is least."""
+    return rows.gather(-2, costs.argmin(-1, keepdim=True).expand(*rows.shape[:-2], 1, rows.shape[-1]))

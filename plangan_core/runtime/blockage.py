@@ -22,6 +22,13 @@ class BlockageGuard:
         self._task, self._arm, self._pushing = task, arm, pushing
         self._gripper_shortfall = self._object_shortfall = np.zeros(3)
 
+    def rest(self) -> None:
+        """A step of holding has gone by."""
+        self._gripper_shortfall, self._object_shortfall = (
+            _DECAY * self._gripper_shortfall,
+            _DECAY * self._object_shortfall,
+        )
+
     def check(self, predicted: np.ndarray, actual: np.ndarray) -> Contact | None:
         """Compare one step's observation with the model's prediction of it."""
         task, arm, pushing = self._task, self._arm, self._pushing
@@ -31,6 +38,8 @@ class BlockageGuard:
         passing_over = gripper[2] > pushing.touch_height_m - 0.005  # where the model, which is flat, expects a push
         if passing_over:
             self._object_shortfall = np.zeros(3)
+            if np.linalg.norm((pushed - gripper) * LEVEL) < pushing.standoff_m:
+                self._gripper_shortfall = np.zeros(3)
 
         gripper_lag = np.linalg.norm(self._gripper_shortfall)
         push = unit((pushed - gripper) * LEVEL)

@@ -108,6 +108,7 @@ class Drive:
             # A late command must be seen to land before the next is sent, or a slow link would push unguarded.
             for _ in range(_LATE_STEPS):
                 if not news.came_from(plan.action):
+                    guard.rest()
                     yield HOLD
             if news.came_from(plan.action) and (contact := guard.check(plan.next_observation, news.observation)):
                 return contact

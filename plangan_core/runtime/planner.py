@@ -1,14 +1,15 @@
 """Runs a model file in ONNX Runtime."""
 
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from plangan_core.errors import InputError, StoredFileError
-from plangan_core.extras import explain_missing_extras
 from plangan_core.runtime.metadata import ModelMetadata
+from plangan_core.runtime.session import Session
+from plangan_core.runtime.spec import TaskSpec
 
 SHIPPED_MODELS = Path(__file__).parents[1] / "models"
 
@@ -22,22 +23,26 @@ class Plan(NamedTuple):
 
 
 class Planner:
-    """A trained controller: an observation and a goal go in, the next action comes out."""
+    """A trained controller: an observation and a goal go in, the next action comes out. Give each thread its own."""
 
-    def __init__(self, session: Any, metadata: ModelMetadata, seed: int | None) -> None:
+    def __init__(self, session: Session, metadata: ModelMetadata, seed: int | None) -> None:
         self.metadata = metadata
         self.task = metadata.task
+        self.provider = session.provider
         self._session = session
-        self._noise_shape = next(entry.shape for entry in session.get_inputs() if entry.name == "noise")
         self._seeds = np.random.SeedSequence(seed)
         self.reset()
 
     @classmethod
-    def load(cls, model: str | Path, seed: int | None = None) -> "Planner":
-        """Load a shipped model by its name, or a model file by its path. A seed makes the actions repeatable."""
+    def load(cls, model: str | Path, seed: int | None = None, device: str = "cpu") -> "Planner":
+        """Load a shipped model by its name, or a model file by its path. A seed makes the actions repeatable.
+
+        `device` is "cpu" or "cuda". A GPU that cannot be used is an error.
+        """
         path = _locate(model)
-        session = _open_session(path)
-        metadata = ModelMetadata.from_properties(session.get_modelmeta().custom_metadata_map, path)
+        session = Session(path, device)
+        metadata = ModelMetadata.from_properties(session.properties, path)
+        _require_tensors(session, metadata.task, path)
         return cls(session, metadata, seed)
 
     def reset(self) -> None:
@@ -59,6 +64,8 @@ class Planner:
         batch = observations.shape[:-1]
         if goals.shape[:-1] not in ((), batch):
             raise InputError(f"goal has shape {goals.shape}, which does not match observation's {observations.shape}")
+        if not batch:
+            return self.plan(observations, goals, self.task.tolerance_m).action
         goals = np.broadcast_to(goals, (*batch, self.task.goal_dim))
         actions = np.empty((*batch, self.task.action_dim), np.float32)
         for index in np.ndindex(batch):
@@ -67,13 +74,11 @@ class Planner:
 
     def plan(self, observation: np.ndarray, goal: np.ndarray, tolerance_m: float) -> Plan:
         """Plan for one finite observation and goal, and say what the model expects to happen."""
-        inputs = {
-            "observation": np.asarray(observation, np.float32)[None],
-            "goal": np.asarray(goal, np.float32)[None],
-            "tolerance": np.full((1, 1), tolerance_m, np.float32),
-            "noise": self._rng.standard_normal(self._noise_shape, np.float32),
-        }
-        return Plan(*(output[0] for output in self._session.run(Plan._fields, inputs)))
+        inputs, outputs = self._session.inputs, self._session.outputs
+        inputs["observation"][0], inputs["goal"][0], inputs["tolerance"][0] = observation, goal, tolerance_m
+        self._rng.standard_normal(dtype=np.float32, out=inputs["noise"])
+        self._session.run()
+        return Plan(*[outputs[name][0].copy() for name in Plan._fields])
 
 
 def _locate(model: str | Path) -> Path:
@@ -86,17 +91,20 @@ def _locate(model: str | Path) -> Path:
     return path
 
 
-def _open_session(path: Path) -> Any:
-    with explain_missing_extras():
-        import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    # The products are too small to share out, and a pool's spinning threads would starve the simulator.
-    options.intra_op_num_threads = 1
-    try:
-        return onnxruntime.InferenceSession(path.read_bytes(), options, providers=["CPUExecutionProvider"])
-    except Exception as error:  # ONNX Runtime's errors share no narrower base
-        raise StoredFileError(f"{path} cannot be loaded as an ONNX model: {' '.join(str(error).split())}") from error
+def _require_tensors(session: Session, task: TaskSpec, path: Path) -> None:
+    """Or a graph that is not the one described would fail in the middle of a goal."""
+    last_sizes = {
+        "observation": task.observation_dim,
+        "goal": task.goal_dim,
+        "tolerance": 1,
+        "action": task.action_dim,
+        "next_observation": task.observation_dim,
+        "path": task.goal_dim,
+    }
+    arrays = session.inputs | session.outputs
+    for name, size in last_sizes.items():
+        if name not in arrays or arrays[name].shape[-1:] != (size,):
+            raise StoredFileError(f"{path} is not the model that its metadata describes: it has no '{name}' of {size}")
 
 
 def _checked(name: str, values: ArrayLike, width: int) -> np.ndarray:

@@ -70,6 +70,10 @@ class Representation(nn.Module, ABC):
         """The action that carries out a control, within the robot's limits."""
         return control
 
+    def lead_in(self, state: Tensor, target: Tensor) -> Tensor:
+        """(..., 1): how far the robot is from where it can move the object toward the target, in metres."""
+        return torch.zeros_like(state[..., :1])
+
     def stopped(self, control: Tensor) -> Tensor:
         """What a control becomes once the goal is reached."""
         return torch.zeros_like(control)

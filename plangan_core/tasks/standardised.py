@@ -65,6 +65,7 @@ class _StandardisedView(View):
         """Where the target is, and how it lies from here: across the workspace, and over the last few tolerances."""
         scales = self._scales
         offset = target - scales.achieved(self._state)
+        target = target.expand_as(offset)
         near = offset / (length(offset) + 2 * scales.spec.tolerance_m)
         parts = [(target - scales.goal_centre) / scales.goal_reach, offset / scales.goal_reach, 2 * near]
         return torch.cat(parts + scales.knowledge.goal_features(self._state, target), -1)

@@ -13,6 +13,8 @@ from torch import Tensor
 from plangan_core.atomic import replacing
 from plangan_core.data.episodes import pack, unpack
 from plangan_core.errors import StoredFileError
+from plangan_core.tasks.task import Task
+from plangan_core.training.settings import resolve_settings
 from plangan_core.training.trainer import Progress, Trainer
 from plangan_core.versions import require_readable
 
@@ -64,6 +66,12 @@ class Checkpoint:
         except (SafetensorError, KeyError, TypeError, ValueError) as error:
             raise StoredFileError(f"{path} is damaged, or is not a plangan checkpoint: {error}") from error
         return cls(header, groups)
+
+    def trainer(self, task: Task) -> Trainer:
+        """The run as it was saved, on the CPU."""
+        trainer = Trainer(task, resolve_settings({**self.header["settings"], "device": "cpu"}))
+        self.restore(trainer)
+        return trainer
 
     def restore(self, trainer: Trainer) -> None:
         """Put a new trainer into the state of the one that was saved."""

@@ -27,13 +27,13 @@ def export_model(graph: PlanningGraph, training: dict[str, Any], path: Path) -> 
         "observation": torch.zeros(1, spec.observation_dim),
         "goal": torch.zeros(1, spec.goal_dim),
         "tolerance": torch.ones(1, 1),
-        "noise": torch.zeros(graph.noise_shape(1)),
+        "noise": torch.zeros(graph.noise_shape),
     }
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it lists every optional library that is absent
     with warnings.catch_warnings(), torch.no_grad():
         warnings.simplefilter("ignore", FutureWarning)  # about torch's own internals
         program = torch.onnx.export(
-            graph,
+            graph.eval(),
             tuple(inputs.values()),
             input_names=list(inputs),
             output_names=Plan._fields,

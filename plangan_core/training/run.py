@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 
+import torch
 from filelock import FileLock, Timeout
 from ruamel.yaml import YAML
 from tqdm import tqdm
@@ -26,7 +27,7 @@ MODEL_FILE = "model.onnx"
 
 _LOCK_FILE = ".lock"
 _CHECKPOINT_PERIOD_S = 10.0
-_MAY_CHANGE_ON_RESUME = ("env_steps", "evaluate_every", "evaluation_episodes", "threads")
+_MAY_CHANGE_ON_RESUME = ("env_steps", "evaluate_every", "evaluation_episodes", "threads", "device")
 
 
 def train(
@@ -113,7 +114,7 @@ def _export(trainer: Trainer, path: Path) -> None:
             "Go on with --resume and a larger --env-steps."
         )
     counts = {name: getattr(progress, name) for name in ("env_steps", "data_steps", "updates")}
-    export_model(trainer.graph, counts | {"settings": trainer.settings.model_dump()}, path)
+    export_model(trainer.graph(torch.device("cpu")), counts | {"settings": trainer.settings.model_dump()}, path)
 
 
 @contextmanager

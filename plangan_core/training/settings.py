@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -32,6 +32,7 @@ class Settings(Schema):
         default=40, ge=1, le=10_000, description="episodes in each; nothing is learned from them"
     )
     threads: Count = Field(default=1, ge=1, le=1024, description="torch's threads")
+    device: Literal["cpu", "cuda"] = Field(default="cpu", description="where the networks run")
     collection: CollectionSettings = CollectionSettings()
     hindsight: HindsightSettings = HindsightSettings()
     networks: NetworkSettings = NetworkSettings()
@@ -75,7 +76,7 @@ _PAPER: dict[str, Any] = {
         "copies": 100,
         "horizon": 50,
         "dynamics_by_generators": True,
-        "rotate_members": True,
+        "members": "rotating",
         "sharpness": None,
         "distance_cost": 0,
     },

@@ -11,7 +11,7 @@ from typing import Any
 from tqdm import tqdm
 
 from plangan_core.atomic import replacing
-from plangan_core.errors import InputError, PlanganError
+from plangan_core.errors import DeviceError, InputError, PlanganError
 from plangan_core.tasks import get_task
 from plangan_core.training.checkpoint import Checkpoint
 from plangan_core.training.run import CHECKPOINT_FILE, MODEL_FILE, locked, require_same_run, require_unused, train
@@ -54,10 +54,12 @@ def _train_on_ray(task: str, runs: Mapping[Path, Settings], address: str | None,
     ray = _connect(address)
 
     def submit(path: Path) -> Any:
-        remote = ray.remote(num_cpus=runs[path].threads)(_train_slice)
+        remote = ray.remote(num_cpus=runs[path].threads, num_gpus=int(runs[path].device == "cuda"))(_train_slice)
         return remote.remote(task, runs[path], _read(path), slice_s, str(Path.cwd()))
 
     try:
+        if any(run.device == "cuda" for run in runs.values()) and not ray.cluster_resources().get("GPU"):
+            raise DeviceError("device is cuda, but Ray finds no GPU. Use --device cpu.")
         queue, failures = list(runs), []
         running: dict[Any, Path] = {}
         with tqdm(total=len(runs), unit="run") as bar:

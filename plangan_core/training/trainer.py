@@ -11,14 +11,13 @@ import torch
 
 from plangan_core.data.episodes import Episode
 from plangan_core.data.hindsight import HindsightSampler
-from plangan_core.errors import InputError
+from plangan_core.errors import DeviceError, InputError
 from plangan_core.evaluation import Scores, evaluate
 from plangan_core.gan.learner import Learner
-from plangan_core.gan.networks import Generators, OneStepModels
 from plangan_core.gan.planning import PlanningGraph
 from plangan_core.tasks.standardised import Standardised
 from plangan_core.tasks.task import Task
-from plangan_core.training.collection import Collector
+from plangan_core.training.collection import Collector, Policy
 from plangan_core.training.settings import Settings
 
 _FIRST_EVALUATION_SEED = 2**32  # above any seed that `plangan evaluate` accepts
@@ -48,18 +47,29 @@ class Trainer:
         self.rng = np.random.default_rng(settings.seed)
         self.episodes: list[Episode] = []
         self.progress = Progress()
-        self._sampled: tuple[int, HindsightSampler] | None = None  # and how many episodes it holds
         self._representation = task.make_representation() if settings.task_knowledge else Standardised(task.spec)
         controls = self._representation.control_dim
         if len(settings.collection.wander) not in (0, controls):
             raise InputError(f"collection.wander needs one number for each of the {controls} controls of {task.name}")
-        self.learner = Learner(self._representation, settings.networks, settings.learner)
-        self.graph = PlanningGraph(
-            self._representation,
-            cast(Generators, self.learner.averaged_generators.module),
-            cast(OneStepModels, self.learner.averaged_models.module),
-            settings.planning,
-        ).eval()
+        self._hindsight = HindsightSampler(self._representation, settings.hindsight)
+        self.learner = Learner(self._representation, settings.networks, settings.learner, _usable(settings.device))
+
+    def graph(self, device: torch.device | None = None) -> PlanningGraph:
+        """The planner as it is now."""
+        generators, models = self.learner.averaged_generators, self.learner.averaged_models
+        return PlanningGraph(self._representation, generators, models, self.settings.planning, device)
+
+    def policy(self) -> Policy:
+        """That planner, for batches of observations and goals. It draws with torch's global generator."""
+        graph, tolerance = self.graph(), torch.full((1, 1), self.task.spec.tolerance_m)
+
+        @torch.inference_mode()
+        def act(observations: np.ndarray, goals: np.ndarray) -> np.ndarray:
+            observation, goal = (torch.tensor(rows).float()[:, None] for rows in (observations, goals))
+            action, *_ = graph(observation, goal, tolerance, torch.randn(len(goal), *graph.noise_shape))
+            return cast(np.ndarray, action[:, 0].numpy())
+
+        return act
 
     @cached_property
     def _envs(self) -> list[gymnasium.Env]:
@@ -96,12 +106,13 @@ class Trainer:
         """Measure the planner on fixed episodes. Measuring does not change what is learned."""
         seeds = range(_FIRST_EVALUATION_SEED, _FIRST_EVALUATION_SEED + self.settings.evaluation_episodes)
         with torch.random.fork_rng(devices=[]):
-            return evaluate(self._act, self._envs, self.task.spec, seeds)
+            return evaluate(self.policy(), self._envs, self.task.spec, seeds)
 
     def _collect(self) -> None:
         settings, progress = self.settings, self.progress
         collector = Collector(self.task, self._envs, self._representation, settings.collection, self.rng)
-        episodes = collector.collect(self._act if progress.planning else None, settings.env_steps - progress.env_steps)
+        policy = self.policy() if progress.planning else None
+        episodes = collector.collect(policy, settings.env_steps - progress.env_steps)
         progress.env_steps += sum(map(len, episodes))
         kept = [episode for episode in episodes if settings.collection.keep_unmoved or collector.moved(episode)]
         self.episodes += kept
@@ -120,15 +131,12 @@ class Trainer:
         self.progress.updates_owed -= updates
 
     def _sampler(self) -> HindsightSampler:
-        if self._sampled is None or self._sampled[0] != len(self.episodes):
-            sampler = HindsightSampler(self.episodes, self._representation, self.settings.hindsight)
-            self._sampled = len(self.episodes), sampler
-        return self._sampled[1]
+        self._hindsight.extend(self.episodes[self._hindsight.episodes :])
+        return self._hindsight
 
-    @torch.no_grad()
-    def _act(self, observations: np.ndarray, goals: np.ndarray) -> np.ndarray:
-        batch = len(observations)
-        tolerance = torch.full((batch, 1), self.task.spec.tolerance_m)
-        noise = torch.randn(self.graph.noise_shape(batch))
-        action, *_ = self.graph(torch.tensor(observations).float(), torch.tensor(goals).float(), tolerance, noise)
-        return cast(np.ndarray, action.numpy())
+
+def _usable(device: str) -> torch.device:
+    if device == "cuda" and not torch.cuda.is_available():
+        cause = "finds no GPU and driver that it can use" if torch.version.cuda else "was built without CUDA"
+        raise DeviceError(f"device is cuda, but torch {torch.__version__} {cause}. Use --device cpu.")
+    return torch.device(device)

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from plangan_core.data.episodes import Episode
 from plangan_core.data.hindsight import HindsightSampler, HindsightSettings
+from plangan_core.gan.frozen import FrozenMlp
 from plangan_core.gan.networks import Generators, NetworkSettings, OneStepModels
 from plangan_core.gan.planning import PlanningGraph, PlanningSettings
 from plangan_core.tasks import get_task
@@ -43,7 +44,7 @@ def test_a_scene_looks_the_same_when_moved_and_turned_a_quarter(seed):
     torch.manual_seed(seed)
     state, target, shift = 0.1 * torch.randn(PUSH.state_dim), 0.1 * torch.randn(2), torch.randn(2)
     quarter = torch.tensor([[0.0, 1.0], [-1.0, 0.0]])
-    moved = state @ torch.block_diag(*[quarter] * 4, torch.eye(2))
+    moved = state @ torch.block_diag(*[quarter] * 4, torch.eye(3))
     moved[:4] += shift.repeat(2)
     view, moved_view = PUSH.view(state), PUSH.view(moved)
 
@@ -62,7 +63,9 @@ def test_yaw_does_not_depend_on_which_face_is_up(yaw, tumbles):
     observation = torch.zeros(25)
     observation[layout.CUBE_EULER] = torch.from_numpy(rotations.mat2euler(rotation))
 
-    assert PUSH.state(observation)[push_view.YAW] == pytest.approx(yaw, abs=2e-3)
+    assert PUSH.state(observation)[push_view.HEADING].tolist() == pytest.approx(
+        [math.cos(4 * yaw), math.sin(4 * yaw)], abs=8e-3
+    )
 
 
 def test_the_cube_is_pushed_slowly_and_never_over_the_edge():
@@ -80,6 +83,12 @@ def test_a_raised_gripper_comes_down_beside_the_cube_and_not_on_it():
     assert PUSH.action(observe((1.2, 0.7, 0.475), (1.31, 0.7, 0.425)), still)[2] < 0
 
 
+def sampler_of(episodes, settings):
+    sampler = HindsightSampler(PUSH, settings)
+    sampler.extend(episodes)
+    return sampler
+
+
 def slide(start, steps, hop_at=None):
     """An episode in which the cube moves 1 cm along x at every step."""
     heights = [0.47 if step == hop_at else 0.425 for step in range(steps + 1)]
@@ -92,7 +101,7 @@ def slide(start, steps, hop_at=None):
 def test_hindsight_goals_lie_ahead_in_the_same_episode_and_never_beyond_a_hop(mean_steps_ahead, tau):
     torch.manual_seed(0)
     settings = HindsightSettings(mean_steps_ahead=mean_steps_ahead, min_displacement=0.3)
-    sampler = HindsightSampler([slide(1, 20), slide(2, 20, hop_at=10)], PUSH, settings)
+    sampler = sampler_of([slide(1, 20), slide(2, 20, hop_at=10)], settings)
 
     states, _, targets = sampler.segments(2000, steps=tau)
 
@@ -108,7 +117,32 @@ def test_hindsight_goals_lie_ahead_in_the_same_episode_and_never_beyond_a_hop(me
 def test_a_cube_that_never_moved_gives_no_goals():
     still = Episode(observe((0, 0, 0), (1, 0, 0.425)).repeat(11, 1).numpy(), np.zeros((10, 4), np.float32))
 
-    assert HindsightSampler([still], PUSH, HindsightSettings(min_displacement=0.3)).segments(8, steps=1) is None
+    assert sampler_of([still], HindsightSettings(min_displacement=0.3)).segments(8, steps=1) is None
+
+
+def test_episodes_added_one_by_one_give_the_batches_that_they_give_together():
+    episodes, settings = [slide(1, 20), slide(1.1, 7), slide(2, 20, hop_at=10)], HindsightSettings(rarity=0.5)
+    together, piecemeal = sampler_of(episodes, settings), sampler_of(episodes[:1], settings)
+    piecemeal.extend(episodes[1:])
+
+    def draw(sampler):
+        torch.manual_seed(0)
+        return [*sampler.segments(200, steps=2), *sampler.transitions(200)]
+
+    torch.testing.assert_close(draw(piecemeal), draw(together), rtol=0, atol=0)
+
+
+@given(seeds)
+def test_frozen_generators_give_what_the_trained_ones_do(seed):
+    torch.manual_seed(seed)
+    net, rows = Generators(PUSH, NetworkSettings(hidden=16, batch_norm=True)).net, torch.randn(3, 8, 19)
+    for parameter in net.parameters():
+        torch.nn.init.normal_(parameter, std=0.3)
+    net(3 * rows + 1)  # moves the running statistics
+
+    frozen = FrozenMlp(net, outputs=2)(rows.roll(1, 0).flatten(0, 1), members=[2, 0, 1])
+
+    torch.testing.assert_close(frozen, net.eval()(rows).roll(1, 0).flatten(0, 1)[:, :2], atol=1e-4, rtol=0)
 
 
 def make_graph(representation, **planning):
@@ -118,26 +152,34 @@ def make_graph(representation, **planning):
     return PlanningGraph(representation, generators, models, PlanningSettings(**planning)).requires_grad_(False)
 
 
-@pytest.mark.parametrize("planning", [{}, {"proposals": 7, "copies": 5, "rotate_members": True, "sharpness": None}])
+@pytest.mark.parametrize(
+    "planning",
+    [
+        {},
+        {"proposals": 7, "copies": 5, "members": "rotating", "sharpness": None, "dynamics_by_generators": True},
+        {"proposals": 1, "copies": 1, "members": "shared"},
+        TASK.settings["planning"],
+    ],
+)
 def test_planning_a_batch_equals_planning_each_alone(planning):
-    graph = make_graph(PUSH, horizon=4, **planning)
+    graph = make_graph(PUSH, **({"horizon": 4} | planning))
     observations = torch.stack(
         [observe((1.3, 0.7, 0.43), (1.35, 0.7, 0.425)), observe((1.2, 0.9, 0.43), (1.2, 0.8, 0.425))]
     )
     goals, tolerances = torch.tensor([[1.5, 0.7, 0.425], [1.3, 0.6, 0.425]]), torch.full((2, 1), 0.05)
-    noise = torch.randn(graph.noise_shape(2))
+    inputs = observations[:, None], goals[:, None], tolerances[:, None], torch.randn(2, *graph.noise_shape)
 
-    together = graph(observations, goals, tolerances, noise)
+    together = graph(*inputs)
 
-    for index, own_noise in enumerate(noise.chunk(2, 2)):
-        alone = graph(observations[[index]], goals[[index]], tolerances[[index]], own_noise)
-        torch.testing.assert_close([output[[index]] for output in together], list(alone), atol=1e-4, rtol=0)
+    for index in range(2):
+        alone = graph(*(each[index] for each in inputs))
+        torch.testing.assert_close([output[index] for output in together], list(alone), atol=1e-4, rtol=0)
 
 
 def test_a_diverged_rollout_never_wins():
     graph = make_graph(Standardised(TASK.spec), horizon=4)
-    noise = torch.randn(graph.noise_shape(1))
-    noise[1, 0] = torch.nan  # every rollout of one member
+    noise = torch.randn(graph.noise_shape)
+    noise[1, :18] = torch.nan  # every rollout of one member
 
     action, _, path = graph(torch.zeros(1, 25), torch.ones(1, 3), torch.full((1, 1), 0.05), noise)
 

@@ -28,6 +28,7 @@ def test_the_command_line_beats_the_file_and_the_file_beats_the_preset(tmp_path)
         ("planning.horizon=true", "planning.horizon: .*number"),
         ("networks.hidden=1000000", "less than or equal to 2048"),
         ("learner.model_lr=.nan", "finite"),
+        ("planning={proposals: 1000, copies: 1000}", "12,000,000, and the limit"),
         ("planning=3", "planning: "),
         ("horizon", "KEY=VALUE"),
     ],

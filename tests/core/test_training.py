@@ -43,15 +43,15 @@ def trained(name, *assignments):
 
 
 def assert_graph_agrees_with_torch(trainer, model):
-    planner = Planner.load(model, seed=5)
+    planner, graph = Planner.load(model, seed=5), trainer.graph()
     noise_source = np.random.default_rng(np.random.SeedSequence(5).spawn(1)[0])
     observations = np.concatenate([episode.observations for episode in trainer.episodes])
     for observation in observations[:: len(observations) // 25]:
         goal = np.array([1.4, 0.8, 0.425], np.float32)
-        noise = noise_source.standard_normal(trainer.graph.noise_shape(1), np.float32)
+        noise = noise_source.standard_normal(graph.noise_shape, np.float32)
         inputs = observation[None], goal[None], np.array([[0.05]], np.float32), noise
         with torch.no_grad():
-            expected = trainer.graph(*map(torch.from_numpy, inputs))
+            expected = graph(*map(torch.from_numpy, inputs))
         for actual, wanted in zip(planner.plan(observation, goal, 0.05), expected, strict=True):
             np.testing.assert_allclose(actual, wanted[0], atol=2e-3)
 
@@ -77,7 +77,7 @@ def test_a_short_run_learns_to_push_and_leaves_its_files(plangan, tmp_path):
 def test_the_paper_preset_trains_and_exports(tmp_path):
     shrunk = [*TINY, "env_steps=600", "planning.copies=4", "planning.horizon=3", "collection.moved=0.2"]
     trainer = trained("paper", *shrunk)
-    export_model(trainer.graph, {}, tmp_path / "model.onnx")
+    export_model(trainer.graph(), {}, tmp_path / "model.onnx")
 
     assert np.isfinite([trainer.progress.losses[name] for name in ("generator_loss", "regulariser")]).all()
     assert sum(map(len, trainer.episodes)) < trainer.progress.env_steps == 600  # discarded steps count too

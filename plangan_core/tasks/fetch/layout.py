@@ -2,8 +2,10 @@
 
 from plangan_core.runtime.spec import Box
 
+OBSERVATION_DIM = 25
 GRIPPER = slice(0, 3)
 CUBE = slice(3, 6)
+CUBE_FROM_GRIPPER = slice(6, 9)
 FINGERS = slice(9, 11)
 CUBE_EULER = slice(11, 14)
 CUBE_RELATIVE_VELOCITY = slice(14, 17)  # the cube's minus the gripper's, per step

@@ -29,7 +29,7 @@ class FetchPickAndPlace(FetchTask):
             "wander": (0.3, 0.3, 0.3, 1.5),
         },
         "hindsight": {"min_displacement": 0.3, "on_arrival": True, "rarity": 0.4, "mean_steps_ahead": 10, "recency": 2},
-        "planning": {"horizon": 14, "outside_cost": 5, "stop_within": 0.6},
+        "planning": {"horizon": 10, "lead_in_cost": 0.15, "outside_cost": 5, "stop_within": 0.6},
     }
     camera: ClassVar = {"lookat": (1.33, 0.75, 0.6), "distance": 1.15, "azimuth": 125, "elevation": -18}
 

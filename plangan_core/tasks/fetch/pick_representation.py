@@ -3,34 +3,33 @@
 import torch
 from torch import Tensor
 
-from plangan_core.tasks.fetch import layout
-from plangan_core.tasks.fetch.orientation import folded_yaw
+from plangan_core.tasks.fetch import layout, motion
+from plangan_core.tasks.fetch.orientation import cube_heading
 from plangan_core.tasks.fetch.task import ARM
 from plangan_core.tasks.representation import Representation, View, length
 
-# The state: four vectors, the fingers' half-opening, and the cosine and sine of four times the cube's yaw.
-_GRIPPER, _CUBE, _GRIPPER_VELOCITY, _CUBE_VELOCITY = (slice(start, start + 3) for start in (0, 3, 6, 9))
-_FINGERS, _YAW = slice(12, 13), slice(13, 15)
+# The state: a motion, then the cube's heading.
+_HEADING = slice(13, 15)
 _STATE = torch.eye(15)
 _CHANGE_SCALE = torch.tensor([0.02] * 3 + [0.015] * 3 + [0.03] * 6 + [0.015, 0.8, 0.8])
 # An untouched cube stays put. Without this the planner steers by the drift in the models' predictions.
-_DEAD_BAND = 0.1 * _STATE[_CUBE].sum(0)
+_DEAD_BAND = 0.1 * _STATE[motion.CUBE].sum(0)
 
-_OFFSET = _STATE[:, _CUBE] - _STATE[:, _GRIPPER]
+_OFFSET = _STATE[:, motion.CUBE] - _STATE[:, motion.GRIPPER]
 # Each feature is tanh((state @ columns - centre) / scale). Saturating, they make all far places look alike.
 _FEATURES = (
     (_OFFSET, 0.0, 0.02),
     (_OFFSET, 0.0, 0.1),
-    (_STATE[:, _GRIPPER_VELOCITY], 0.0, 0.04),
-    (_STATE[:, _CUBE_VELOCITY], 0.0, 0.04),
-    (_STATE[:, _CUBE][:, 2:], layout.CUBE_REST_HEIGHT + 0.01, 0.02),
-    (_STATE[:, _GRIPPER][:, 2:], layout.CUBE_REST_HEIGHT + 0.02, 0.05),
-    (_STATE[:, _FINGERS], layout.CUBE_SIZE / 2, 0.03),
-    (_STATE[:, _FINGERS], layout.CUBE_SIZE / 2, 0.008),
-    (_STATE[:, _YAW], 0.0, 3.0),
+    (_STATE[:, motion.GRIPPER_VELOCITY], 0.0, 0.04),
+    (_STATE[:, motion.CUBE_VELOCITY], 0.0, 0.04),
+    (_STATE[:, motion.CUBE][:, 2:], layout.CUBE_REST_HEIGHT + 0.01, 0.02),
+    (_STATE[:, motion.GRIPPER][:, 2:], layout.CUBE_REST_HEIGHT + 0.02, 0.05),
+    (_STATE[:, motion.FINGERS], layout.CUBE_SIZE / 2, 0.03),
+    (_STATE[:, motion.FINGERS], layout.CUBE_SIZE / 2, 0.008),
+    (_STATE[:, _HEADING], 0.0, 3.0),
 )
 _FEATURE_MAP = torch.cat([columns / scale for columns, _, scale in _FEATURES], 1)
-_FEATURE_SHIFT = torch.cat([torch.full(columns.shape[1:], centre / scale) for columns, centre, scale in _FEATURES])
+_FEATURE_SHIFT = torch.cat([torch.full(columns.shape[1:], -centre / scale) for columns, centre, scale in _FEATURES])
 _TARGET_SCALES_M = torch.tensor([0.02] * 3 + [0.1] * 3)
 
 _GRIPPER_BOX = torch.tensor([[1.1, 0.5, 0.42], [1.56, 1.0, 0.92]])
@@ -48,43 +47,28 @@ class PickRepresentation(Representation):
         return _PickView(state)
 
     def state(self, observation: Tensor) -> Tensor:
-        gripper_velocity = observation[..., layout.GRIPPER_VELOCITY]
-        heading = 4 * folded_yaw(observation[..., layout.CUBE_EULER])
-        parts = [
-            observation[..., layout.GRIPPER],
-            observation[..., layout.CUBE],
-            gripper_velocity,
-            observation[..., layout.CUBE_RELATIVE_VELOCITY] + gripper_velocity,
-            observation[..., layout.FINGERS].mean(-1, keepdim=True),
-            heading.cos(),
-            heading.sin(),
-        ]
-        return torch.cat(parts, -1)
+        return torch.cat([observation @ motion.FROM_OBSERVATION, cube_heading(observation[..., layout.CUBE_EULER])], -1)
 
     def achieved(self, state: Tensor) -> Tensor:
-        return state[..., _CUBE]
+        return state[..., motion.CUBE]
 
     def action(self, observation: Tensor, control: Tensor) -> Tensor:
         """Keep the gripper in its box. Beyond a margin round the cube it may stay or come nearer, but not stray."""
-        gripper, from_cube = (
-            observation[..., layout.GRIPPER],
-            observation[..., layout.CUBE] - observation[..., layout.GRIPPER],
-        )
+        gripper = observation[..., layout.GRIPPER]
+        from_cube = observation[..., layout.CUBE] - gripper
         move = control[..., :3] * ARM.metres_per_action
         move = move.clamp((from_cube - _MARGIN_M).clamp(max=0), (from_cube + _MARGIN_M).clamp(min=0))
         move = move.clamp(_GRIPPER_BOX[0] - gripper, _GRIPPER_BOX[1] - gripper)
         return torch.cat([move / ARM.metres_per_action, control[..., 3:]], -1).clamp(-1, 1)
 
+    def lead_in(self, state: Tensor, target: Tensor) -> Tensor:
+        return length(state @ _OFFSET)
+
     def stopped(self, control: Tensor) -> Tensor:
         return _HOLD_ON.expand_as(control)
 
     def observation_after(self, observation: Tensor, state: Tensor, next_state: Tensor) -> Tensor:
-        change = next_state - state
-        gripper, cube, gripper_velocity = change[..., _GRIPPER], change[..., _CUBE], change[..., _GRIPPER_VELOCITY]
-        fingers, turn = change[..., _FINGERS], torch.zeros_like(gripper)
-        relative_velocity = change[..., _CUBE_VELOCITY] - gripper_velocity
-        parts = [gripper, cube, cube - gripper, fingers, fingers, turn, relative_velocity, turn, gripper_velocity]
-        return observation + torch.cat([*parts, turn[..., :2]], -1)
+        return (next_state - state)[..., : _HEADING.start] @ motion.TO_OBSERVATION + observation
 
     def usable(self, observation: Tensor) -> Tensor:
         return observation[..., layout.CUBE][..., 2] > layout.TABLE_HEIGHT
@@ -106,10 +90,10 @@ class PickRepresentation(Representation):
 class _PickView(View):
     def __init__(self, state: Tensor) -> None:
         self._state = state
-        self.features = torch.tanh(state @ _FEATURE_MAP - _FEATURE_SHIFT) * 1.5
+        self.features = torch.tanh(state @ _FEATURE_MAP + _FEATURE_SHIFT) * 1.5
 
     def target_features(self, target: Tensor) -> Tensor:
-        offset = target - self._state[..., _CUBE]
+        offset = target - self._state[..., motion.CUBE]
         return torch.cat([offset, offset], -1) / (length(offset) + _TARGET_SCALES_M) * 2
 
     def change_to(self, next_state: Tensor) -> Tensor:

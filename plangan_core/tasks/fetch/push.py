@@ -26,11 +26,20 @@ class FetchPush(FetchTask):
     name = "fetch_push"
     spec = TaskSpec(name=name, workspace=Box((1.13, 0.47, _Z), (1.52, 1.03, _Z)), pushing=PUSHING, **COMMON_SPEC)
     settings: ClassVar = {
-        "env_steps": 12_000,
-        "collection": {"round_steps": 100, "random_episodes": 3, "action_noise": 0.12, "chain_goals": True},
+        "env_steps": 10_000,
+        "collection": {"round_steps": 100, "random_episodes": 3, "action_noise": 0.3, "chain_goals": True},
         "hindsight": {"min_displacement": 0.3, "on_arrival": True},
         "networks": {"hidden": 64},
-        "planning": {"detour_cost": 0.5, "outside_cost": 10, "stop_within": 0.6},
+        "planning": {
+            "proposals": 12,
+            "copies": 2,
+            "horizon": 3,
+            "members": "shared",
+            "lead_in_cost": 0.15,
+            "detour_cost": 0.5,
+            "outside_cost": 10,
+            "stop_within": 0.6,
+        },
     }
 
     def make_representation(self) -> "Representation":

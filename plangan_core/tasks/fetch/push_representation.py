@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor
 
-from plangan_core.tasks.fetch import layout, push_view
-from plangan_core.tasks.fetch.orientation import folded_yaw
+from plangan_core.tasks.fetch import layout, motion, push_view
+from plangan_core.tasks.fetch.orientation import cube_heading
 from plangan_core.tasks.fetch.push import PUSHING
 from plangan_core.tasks.fetch.push_view import PushView
 from plangan_core.tasks.fetch.task import ARM
@@ -13,8 +13,13 @@ from plangan_core.tasks.representation import Representation, View, length
 _GRIPPER_BOX = torch.tensor([[1.05, 0.39], [1.61, 1.11]])
 _CUBE_BOX = torch.tensor([layout.TABLE.low, layout.TABLE.high]) + torch.tensor([[1], [-1]]) * layout.CUBE_SIZE / 2
 _CONTACT_RADIUS_M = 0.048
+_BEHIND_M = 0.04
 _PUSH_SPEED = 0.5  # of full scale; at full speed one step drives the cube 1.5 cm into a wall
 _MAX_LIFT_M = 0.008  # a cube higher than this is tumbling
+
+_LEVEL_MOTION = [index for index in range(motion.FINGERS.start) if index % 3 < 2]
+_FROM_OBSERVATION = motion.FROM_OBSERVATION[:, _LEVEL_MOTION]
+_TO_OBSERVATION = torch.eye(push_view.STATE_DIM, len(_LEVEL_MOTION)) @ motion.TO_OBSERVATION[_LEVEL_MOTION]
 
 
 class PushRepresentation(Representation):
@@ -27,17 +32,8 @@ class PushRepresentation(Representation):
         return PushView(state)
 
     def state(self, observation: Tensor) -> Tensor:
-        gripper_velocity = observation[..., layout.GRIPPER_VELOCITY][..., :2]
-        gripper, cube = observation[..., layout.GRIPPER][..., :2], observation[..., layout.CUBE][..., :2]
-        parts = [
-            torch.where(length(cube - gripper) == 0, gripper + 1e-4, gripper),  # the view needs a way between them
-            cube,
-            gripper_velocity,
-            observation[..., layout.CUBE_RELATIVE_VELOCITY][..., :2] + gripper_velocity,
-            folded_yaw(observation[..., layout.CUBE_EULER]),
-            observation[..., layout.CUBE_SPIN][..., 2:],
-        ]
-        return torch.cat(parts, -1)
+        heading, spin = cube_heading(observation[..., layout.CUBE_EULER]), observation[..., layout.CUBE_SPIN][..., 2:]
+        return torch.cat([observation @ _FROM_OBSERVATION, heading, spin], -1)
 
     def control(self, action: Tensor) -> Tensor:
         return action[..., :2]
@@ -75,22 +71,14 @@ class PushRepresentation(Representation):
         upward = (torch.where(over_cube, pushing.touch_height_m + 0.01, pushing.push_height_m) - height) / metres
         return torch.cat([sideways, upward, torch.zeros_like(upward)], -1).clamp(-1, 1)
 
+    def lead_in(self, state: Tensor, target: Tensor) -> Tensor:
+        """To just behind the cube. It guides rollouts that are too short to get there."""
+        cube = state[..., push_view.CUBE]
+        ahead = target - cube
+        return length(cube - state[..., push_view.GRIPPER] - ahead * (_BEHIND_M / (length(ahead) + 1e-3)))
+
     def observation_after(self, observation: Tensor, state: Tensor, next_state: Tensor) -> Tensor:
-        change = torch.nn.functional.pad((next_state - state)[..., : push_view.YAW].unflatten(-1, (4, 2)), (0, 1))
-        gripper, cube, gripper_velocity, cube_velocity = change.unbind(-2)
-        fingers, turn = observation.new_zeros(*gripper.shape[:-1], 2), torch.zeros_like(gripper)
-        parts = [
-            gripper,
-            cube,
-            cube - gripper,
-            fingers,
-            turn,
-            cube_velocity - gripper_velocity,
-            turn,
-            gripper_velocity,
-            fingers,
-        ]
-        return observation + torch.cat(parts, -1)
+        return (next_state - state) @ _TO_OBSERVATION + observation
 
     def usable(self, observation: Tensor) -> Tensor:
         """The cube lies flat, and the gripper is low enough to push it. Recorded data may have it higher."""

@@ -4,82 +4,89 @@ One push then teaches pushes in every place and direction. Every step of every r
 at this size each operator costs about the same, so linear work is folded into a few constant matrices.
 """
 
-import math
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
 
+from plangan_core.tasks.fetch.orientation import POWERS_TO_HEADING, POWERS_TO_ONE, fourth_powers
 from plangan_core.tasks.representation import View, length
 
-# The state: x and y of four vectors, then the cube's turn.
-GRIPPER, CUBE, GRIPPER_VELOCITY, CUBE_VELOCITY = (slice(start, start + 2) for start in (0, 2, 4, 6))
-YAW, SPIN = 8, 9
-STATE_DIM = 10
-MIRROR = torch.tensor([1.0, -1.0] * 4 + [-1.0, -1.0])  # about the x axis
+# The state: x and y of five vectors, then the cube's spin. The heading is at four times the cube's yaw.
+GRIPPER, CUBE, GRIPPER_VELOCITY, CUBE_VELOCITY, HEADING = (slice(start, start + 2) for start in range(0, 10, 2))
+STATE_DIM = 11
+MIRROR = torch.tensor([1.0, -1.0] * 5 + [-1.0])  # about the x axis
 
-_QUARTER_TURN = math.pi / 2
-_STATE = torch.eye(STATE_DIM)
-_IS_VECTOR = (torch.arange(STATE_DIM) < YAW).float()
-_TURN_2D = torch.tensor([[0.0, -1.0], [1.0, 0.0]])  # (x, y) @ this = (y, -x)
-_TURN = torch.block_diag(*[_TURN_2D] * 4, torch.zeros(2, 2))
-_CHANGE_SCALE = torch.tensor([0.02] * 2 + [0.01] * 2 + [0.02] * 4 + [0.2, 0.3])  # typical of one step
+# A frame is the direction of its x axis, and that direction's fourth powers. A frame @ each of these is the cosine
+# and the sine of so many times its angle.
+_TIMES = {
+    0: torch.block_diag(torch.zeros(2, 0), POWERS_TO_ONE, torch.zeros(0, 1)),
+    1: torch.cat([torch.eye(2), torch.zeros(5, 2)]),
+    4: torch.cat([torch.zeros(2, 2), POWERS_TO_HEADING]),
+}
+_QUARTER_TURN = torch.tensor([[0.0, -1.0], [1.0, 0.0]])  # (x, y) @ this = (y, -x)
 
-_VELOCITIES = torch.cat([_STATE[:, GRIPPER_VELOCITY], _STATE[:, CUBE_VELOCITY]], 1) / 0.02
-_PARTS_OF_STATE = (
-    _STATE[:, CUBE] - _STATE[:, GRIPPER],
-    _VELOCITIES,
-    _TURN @ _VELOCITIES,
-    _STATE[:, [YAW]] * torch.tensor([4.0, 4.0, 0.0, 0.0]),  # the cube's heading twice, then the fingers' twice
-    _STATE[:, [SPIN]] / 0.3,
-    _STATE[:, CUBE],
-)
-_PARTS_OF_CHANGE = (torch.diag(_IS_VECTOR), _TURN.T, torch.diag(1 - _IS_VECTOR))
-_SPLIT_STATE = torch.cat(_PARTS_OF_STATE, 1)
-_SPLIT_CHANGE = torch.cat([part * _CHANGE_SCALE for part in _PARTS_OF_CHANGE], 1)
 
-_HEADING_PHASES = torch.tensor([0.0, _QUARTER_TURN] * 2)
-_HEADING_WEIGHTS = torch.tensor([0.7, 0.7, 0.3, 0.3])
+class _Turn:
+    """Takes `values @ before` as plane vectors, turns each into a frame or out of it, and gives them `@ after`."""
+
+    def __init__(self, before: Tensor, times: Sequence[int], after: Tensor, *, inward: bool) -> None:
+        quarter = torch.block_diag(*[_QUARTER_TURN if inward else _QUARTER_TURN.T] * len(times))
+        cosines, sines = (torch.cat([_TIMES[each][:, [part, part]] for each in times], 1) for part in (0, 1))
+        self._terms, self._factors = torch.cat([before, before @ quarter], 1), torch.cat([cosines, sines], 1)
+        self._sums = torch.cat([after, after])
+
+    def __call__(self, values: Tensor, frame: Tensor) -> Tensor:
+        return ((values @ self._terms) * (frame @ self._factors)) @ self._sums
+
+
+_PLANE = torch.eye(2)
+_VECTORS = torch.eye(STATE_DIM, STATE_DIM + 1)  # the spin counts as a vector that never turns
+_TURNS_OF_STATE = (1, 1, 1, 1, 4, 0)
+_CHANGE_SCALE = torch.tensor([0.02] * 2 + [0.01] * 2 + [0.02] * 4 + [0.8, 0.8, 0.3])  # typical of one step
+_MOTION_SCALE = torch.tensor([0.02] * 4 + [1.4, 1.4, 0.3])
+
+_MOTION_TO_LOCAL = _Turn(_VECTORS[:, 4:], _TURNS_OF_STATE[2:], torch.eye(8, 7) / _MOTION_SCALE, inward=True)
+_CHANGE_TO_LOCAL = _Turn(_VECTORS, _TURNS_OF_STATE, _VECTORS.T / _CHANGE_SCALE, inward=True)
+_CHANGE_TO_WORLD = _Turn(_VECTORS * _CHANGE_SCALE[:, None], _TURNS_OF_STATE, _VECTORS.T, inward=False)
+_TO_LOCAL, _TO_WORLD = (_Turn(_PLANE, [1], _PLANE, inward=inward) for inward in (True, False))
+_TO_LOCAL_TWICE = _Turn(_PLANE, [1], 2 * torch.cat([_PLANE, _PLANE], 1), inward=True)
+
+_OFFSET, _MINUS_CUBE = _VECTORS[:, CUBE] - _VECTORS[:, GRIPPER], -_VECTORS[:, CUBE]
+_NUDGE_M = torch.full((2,), 1e-6)  # so that there is a way from the gripper to the cube even if they are in one place
+_FINGERS_HEADING = 0.3 * _TIMES[4]  # they are square too, and never turn
 # Lengths are squashed at two scales. The near one resolves contact and arrival; the far one makes all
 # great distances look alike, so that a gripper or a goal farther off than any in training is no surprise.
-_GAP_CENTRES_M, _GAP_SCALES_M = torch.tensor([0.04, 0.04]), torch.tensor([0.03, 0.08])
+_GAP_GAINS = 1 / torch.tensor([[0.03, 0.08]])
+_GAP_SHIFTS = -0.04 * _GAP_GAINS[0]
 _TARGET_SCALES_M = torch.tensor([0.02, 0.02, 0.1, 0.1])
 
 
 class PushView(View):
     def __init__(self, state: Tensor) -> None:
-        self._state = state
-        widths = [part.shape[1] for part in _PARTS_OF_STATE]
-        offset, velocities, velocities_turned, headings, spin, self._cube = (state @ _SPLIT_STATE).split(widths, -1)
-        gap = length(offset).clamp(min=1e-6)
-        self._cos, self._sin = (offset / gap).split(1, -1)
-        # The cube and the closed fingers are square, so a heading matters only up to a quarter turn.
-        bearing = torch.atan(self._sin / (self._cos + 1e-9))
+        offset = state @ _OFFSET + _NUDGE_M
+        gap = length(offset)
+        ahead = offset / gap
+        self._state, self._frame = state, torch.cat([ahead, fourth_powers(ahead)], -1)
         parts = [
-            torch.tanh((gap - _GAP_CENTRES_M) / _GAP_SCALES_M) * 2,
-            self._turn(velocities, velocities_turned),
-            torch.sin(headings + _HEADING_PHASES - 4 * bearing) * _HEADING_WEIGHTS,
-            spin,
+            torch.tanh(gap @ _GAP_GAINS + _GAP_SHIFTS) * 2,
+            _MOTION_TO_LOCAL(state, self._frame),
+            self._frame @ _FINGERS_HEADING,
         ]
         self.features = torch.cat(parts, -1)
 
     def target_features(self, target: Tensor) -> Tensor:
-        offset = self.to_local(target - self._cube)
-        return torch.cat([offset, offset], -1) / (length(offset) + _TARGET_SCALES_M) * 2
+        offset = self._state @ _MINUS_CUBE + target
+        return _TO_LOCAL_TWICE(offset, self._frame) / (length(offset) + _TARGET_SCALES_M)
 
     def change_to(self, next_state: Tensor) -> Tensor:
-        change = next_state - self._state
-        change[..., YAW] = (change[..., YAW] + _QUARTER_TURN / 2) % _QUARTER_TURN - _QUARTER_TURN / 2
-        return (self._turn(change * _IS_VECTOR, change @ _TURN) + change * (1 - _IS_VECTOR)) / _CHANGE_SCALE
+        return _CHANGE_TO_LOCAL(next_state - self._state, self._frame)
 
     def after(self, change: Tensor) -> Tensor:
-        vectors, vectors_turned_back, angles = (change @ _SPLIT_CHANGE).split(STATE_DIM, -1)
-        return self._state + self._turn(vectors, vectors_turned_back) + angles
+        return _CHANGE_TO_WORLD(change, self._frame) + self._state
 
     def to_local(self, control: Tensor) -> Tensor:
-        return self._turn(control, control @ _TURN_2D)
+        return _TO_LOCAL(control, self._frame)
 
     def to_world(self, control: Tensor) -> Tensor:
-        return self._turn(control, control @ _TURN_2D.T)
-
-    def _turn(self, vectors: Tensor, turned_a_quarter: Tensor) -> Tensor:
-        return vectors * self._cos + turned_a_quarter * self._sin
+        return _TO_WORLD(control, self._frame)

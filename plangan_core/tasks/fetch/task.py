@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 ARM = Arm(position_index=layout.GRIPPER.start, metres_per_action=0.05)
 
 COMMON_SPEC: dict[str, Any] = {
-    "observation_dim": 25,
+    "observation_dim": layout.OBSERVATION_DIM,
     "actions": Box((-1.0,) * 4, (1.0,) * 4),
     "achieved_index": layout.CUBE.start,
     "tolerance_m": 0.05,

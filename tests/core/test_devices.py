@@ -1,0 +1,61 @@
+"""What can be known about the GPU paths on any computer, and the paths themselves where there is a GPU."""
+
+import numpy as np
+import onnx
+import pytest
+import torch
+
+from plangan_core import PlanganError, Planner
+from plangan_core.runtime.planner import SHIPPED_MODELS
+from tests.core.test_training import TINY_FLAGS
+
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+needs_no_gpu = pytest.mark.skipif(torch.cuda.is_available(), reason="there is a GPU")
+
+# Each has a kernel in ONNX Runtime's CUDA provider. One that had none would run on the CPU, and prevent the capture.
+CUDA_OPERATORS = """
+    Abs Add And ArgMax ArgMin Cast Clip Concat Cos CumSum Div Expand Gather GatherElements Gemm Greater Less MatMul Max
+    Min Mul Neg Pow Reciprocal ReduceL2 ReduceMax ReduceMean ReduceMin ReduceSum Relu Reshape Sin Slice Softmax Split
+    Sqrt Squeeze Sub Tanh Tile Transpose Unsqueeze Where
+"""
+
+
+@pytest.mark.parametrize("path", sorted(SHIPPED_MODELS.glob("*.onnx")), ids=lambda path: path.stem)
+def test_a_shipped_graph_is_fit_for_capture(path):
+    assert {node.op_type for node in onnx.load(path).graph.node} <= set(CUDA_OPERATORS.split())
+
+
+@needs_no_gpu
+def test_a_gpu_that_is_not_there_is_an_error_and_nothing_is_written(refusal, tmp_path):
+    for command in (
+        ["evaluate", "fetch_push"],
+        ["repeat", "fetch_push", "--world", "wall"],
+        ["train", "fetch_push", "--out", tmp_path / "run"],
+    ):
+        assert "device is cuda, but" in refusal(*command, "--device", "cuda")
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_an_unknown_device_is_named():
+    with pytest.raises(PlanganError, match="cpu or cuda, got 'gpu'"):
+        Planner.load("fetch_push", device="gpu")
+
+
+@needs_gpu
+def test_a_run_moves_between_the_gpu_and_the_cpu(plangan, tmp_path):
+    command = ["train", "fetch_push", "--out", tmp_path]
+    plangan(*command, *TINY_FLAGS, "--env-steps", 600, "--device", "cuda")
+    plangan(*command, "--resume", "--env-steps", 700, "--device", "cpu")
+
+    assert plangan(*command, "--resume", "--env-steps", 800, "--device", "cuda")["env_steps"] == 800
+
+
+@needs_gpu
+def test_the_gpu_plans_as_the_cpu_does():
+    observations = np.random.default_rng(0).normal([1.3, 0.7, 0.43] * 2 + [0] * 19, 0.03, (20, 25))
+
+    on_cpu, on_gpu = (
+        Planner.load("fetch_push", 0, device).act(observations, [1.4, 0.8, 0.425]) for device in ("cpu", "cuda")
+    )
+
+    np.testing.assert_allclose(on_gpu, on_cpu, atol=2e-3)
