@@ -33,10 +33,12 @@ function(add_python_script name ARGUMENTS)
   configure_file(scripts/python.sh.in scripts/${name} @ONLY)
 endfunction()
 
-foreach(node planner_server repetition_executor sim_bridge)
+foreach(node planner_server repetition_executor robot_bridge sim_bridge)
   add_python_script(${node} "-m plangan_ros.main ${node}")
   install(PROGRAMS ${CMAKE_CURRENT_BINARY_DIR}/scripts/${node} DESTINATION lib/${PROJECT_NAME})
 endforeach()
+add_python_script(explore "-m plangan_ros.explore")
+install(PROGRAMS ${CMAKE_CURRENT_BINARY_DIR}/scripts/explore DESTINATION lib/${PROJECT_NAME})
 
 if(BUILD_TESTING)
   find_package(ament_cmake_pytest REQUIRED)

@@ -43,7 +43,7 @@ class Run:
     crossed: bool
 
 
-class Forgetful:
+class Forgetful(Router):
     """The default router, with its memory emptied after each repetition."""
 
     def __init__(self, router: Router, memory: Memory) -> None:
@@ -58,7 +58,7 @@ class Forgetful:
             self._memory.forget()
 
 
-class FixedWaypoints:
+class FixedWaypoints(Router):
     """Follows given waypoints, and after a failed move comes at the cube again from above."""
 
     def __init__(self, waypoints: list[tuple[float, float]]) -> None:

@@ -7,3 +7,4 @@ string task                   # what the vector describes, such as fetch_push
 float64[] vector              # the task's observation
 float64[] applied_action      # what the robot really did to get here; empty at step 0
 geometry_msgs/Point achieved  # where the object is, in metres
+float64 uncertainty           # metres by which its positions may well be off; 0 from a simulator

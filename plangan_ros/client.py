@@ -9,6 +9,7 @@ from rclpy.action import ActionClient
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.task import Future
+from std_srvs.srv import SetBool
 
 from plangan_ros.action import ReachGoal, RepeatTask
 from plangan_ros.srv import Reset
@@ -25,6 +26,7 @@ class Client(Node):
         self._reach = ActionClient(self, ReachGoal, "reach_goal")
         self._repeat = ActionClient(self, RepeatTask, "repeat_task")
         self._reset = self.create_client(Reset, "reset")
+        self._enable = self.create_client(SetBool, "enable")
 
     def reach(self, target: Sequence[float], feedback: Callable | None = None, **fields: Any) -> Any:
         """Send a `reach_goal` goal, and return its handle."""
@@ -40,6 +42,10 @@ class Client(Node):
     def reset(self, seed: int = -1, position: Sequence[float] | None = None) -> Reset.Response:
         request = Reset.Request(seed=seed, place_object=position is not None, object_position=_point(position or ()))
         return self.call(self._reset, request)
+
+    def enable(self, enabled: bool = True) -> SetBool.Response:
+        """For `robot_bridge`."""
+        return self.call(self._enable, SetBool.Request(data=enabled))
 
     def call(self, service: Any, request: Any) -> Any:
         self.spin_until(service.service_is_ready)

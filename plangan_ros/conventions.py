@@ -1,5 +1,7 @@
-"""What the nodes agree on: the frame, quality of service, clocks and parameters."""
+"""What the nodes agree on: the frame, quality of service, clocks and how parameters are declared."""
 
+import difflib
+from collections.abc import Collection
 from typing import Any
 
 from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor
@@ -8,11 +10,19 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from plangan_core.errors import InputError
+from plangan_ros.parameters import NODES, Parameter
 
 WORLD_FRAME = "world"
 
 NEWEST_ONLY = QoSProfile(depth=1)  # reliable, so that every reader matches
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+# Kilted's default. With the older 900 s, every finished goal stays in memory and in each status message.
+RESULT_LIFETIME_S = 10
+
+LEASE_S = 0.3  # of our own clients' goals: if one dies, the arm stops so much later
+
+_OURS = {name for parameters in NODES.values() for name in parameters}
 
 
 def steady_clock() -> Clock:
@@ -20,9 +30,22 @@ def steady_clock() -> Clock:
     return Clock(clock_type=ClockType.STEADY_TIME)
 
 
-def declare(node: Node, name: str, default: Any, description: str, limits: tuple[Any, Any] | None = None) -> Any:
-    """Declare a read-only parameter and return its value. Where a float is wanted, `1` does for `1.0`."""
-    descriptor = ParameterDescriptor(description=description, read_only=True, dynamic_typing=True)
+def declare_parameters(node: Node, executable: str, writable: Collection[str] = ()) -> dict[str, Any]:
+    """Declare an executable's parameters, and return their values. Where a float is wanted, `1` does for `1.0`."""
+    known = NODES[executable]
+    # ROS passes over a key that nothing declares, so a misspelt limit would silently be no limit.
+    for name in node._parameter_overrides:
+        if name in _OURS or node.has_parameter(name) or name.startswith("qos_overrides."):
+            continue
+        if close := difflib.get_close_matches(name.lower(), _OURS, n=1, cutoff=0.75):
+            raise InputError(f"unknown parameter '{name}': did you mean '{close[0]}'?")
+        node.get_logger().warning(f"Ignoring the parameter '{name}', which no plangan node has")
+    return {name: _declare(node, name, parameter, name in writable) for name, parameter in known.items()}
+
+
+def _declare(node: Node, name: str, parameter: Parameter, writable: bool) -> Any:
+    default, description, limits = parameter
+    descriptor = ParameterDescriptor(description=description, read_only=not writable, dynamic_typing=not writable)
     if limits and isinstance(default, float):
         descriptor.floating_point_range = [FloatingPointRange(from_value=limits[0], to_value=limits[1])]
     elif limits:
@@ -30,8 +53,10 @@ def declare(node: Node, name: str, default: Any, description: str, limits: tuple
     value = node.declare_parameter(name, default, descriptor).value
     if isinstance(default, float) and type(value) is int:
         value = float(value)
+    if isinstance(default, int) and type(value) is float and value.is_integer():
+        value = int(value)
     if type(value) is not type(default):
         raise InputError(f"parameter '{name}' must be of type {type(default).__name__}, got {value!r}")
     if limits and not limits[0] <= value <= limits[1]:
-        raise InputError(f"parameter '{name}' must be from {limits[0]} to {limits[1]}, got {value}")
+        raise InputError(f"parameter '{name}' must be from {limits[0]:g} to {limits[1]:g}, got {value}")
     return value

@@ -1,53 +1,78 @@
 """What the launch files share. `ros2 launch` imports this with ROS's own Python, so it needs nothing else."""
 
-from launch import LaunchDescription
-from launch.actions import DeclareLaunchArgument
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ament_index_python.packages import get_package_share_directory
+from launch import LaunchContext, LaunchDescription
+from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from launch.conditions import IfCondition
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
-# name: default, type, description
-ARGUMENTS = {
-    "model": ("{task}", str, "A shipped model's name, or a model file."),
-    "device": ("cpu", str, "Where to plan: cpu or cuda."),
-    "world": ("", str, "For Fetch, a shipped world's name or a world file; empty for the stock table."),
-    "memory": ("", str, "A file that keeps what the executor learns across restarts; empty for none."),
-    "lockstep": ("false", bool, "Step the simulator once for each command, and not in real time."),
-    "viewer": ("false", bool, "Open MuJoCo's window."),
-    "seed": ("0", int, "Of the first episode and of the planner's noise."),
-    "publish_clock": ("true", bool, "Publish /clock. With several robots, only one may."),
-    "namespace": ("", str, "For every node, topic, service and action."),
-}
+from plangan_ros.parameters import NODES
 
-# executable: the arguments that it takes as parameters
-NODES = {
-    "sim_bridge": ("world", "lockstep", "viewer", "seed", "publish_clock"),
-    "planner_server": ("model", "device", "seed"),
-    "repetition_executor": ("model", "memory"),
-}
+# These parameters are launch arguments too. One that is given beats `params_file`.
+_ARGUMENTS = ("model", "device", "world", "memory", "lockstep", "viewer", "seed", "publish_clock")
 
 
-def describe(task: str, executables: tuple[str, ...] = ("sim_bridge", "planner_server")) -> LaunchDescription:
-    used = {"namespace"}.union(*(NODES[executable] for executable in executables))
-    arguments = [
-        DeclareLaunchArgument(name, default_value=default.format(task=task), description=description)
-        for name, (default, _, description) in ARGUMENTS.items()
-        if name in used
-    ]
-    nodes = [
-        Node(
-            package="plangan_ros",
-            executable=executable,
-            namespace=LaunchConfiguration("namespace"),
-            parameters=[
-                {
-                    name: ParameterValue(LaunchConfiguration(name), value_type=ARGUMENTS[name][1])
-                    for name in NODES[executable]
-                },
-                {"task": task},
-            ],
-            output="screen",
+def describe(task: str, executables: Sequence[str] = ("sim_bridge", "planner_server")) -> LaunchDescription:
+    """A task in the simulator."""
+    return _describe(dict.fromkeys(executables), {"task": task, "model": task}, "world")
+
+
+def describe_robot() -> LaunchDescription:
+    simulated = DeclareLaunchArgument("simulated", default_value="false", description="Let sim_bridge play the arm.")
+    conditions = dict.fromkeys(["robot_bridge", "planner_server", "repetition_executor"])
+    conditions["sim_bridge"] = IfCondition(LaunchConfiguration("simulated"))
+    frame = NODES["robot_bridge"]["model_frame"].default
+    return _describe(conditions, {"task": "fetch_push", "play_arm": True}, frame, simulated)
+
+
+def _describe(conditions: Mapping[str, Any], defaults: dict[str, Any], frame: str, *more: Any) -> LaunchDescription:
+    parameters = {name: each for node in conditions for name, each in NODES[node].items() if name in _ARGUMENTS}
+    arguments = {name: each.description for name, each in parameters.items()} | {
+        "params_file": "A file of parameters, such as config/robot.yaml.",
+        "namespace": "For every node, topic, service and action.",
+    }
+
+    def start(context: LaunchContext) -> list[Node]:
+        given = {name: text for name in arguments if (text := LaunchConfiguration(name).perform(context))}
+        namespace, file = given.pop("namespace", ""), given.pop("params_file", None)
+        files = [Path(file).expanduser()] if file else []
+        if files and not files[0].is_file():  # launch would only warn, and start the arm without its limits
+            raise FileNotFoundError(f"params_file {file} does not exist")
+        values = {
+            name: ParameterValue(LaunchConfiguration(name), value_type=type(parameters[name].default)) for name in given
+        }
+        nodes = [
+            Node(
+                package="plangan_ros",
+                executable=executable,
+                namespace=namespace,
+                parameters=[defaults, *files, *([values] if values else [])],
+                condition=condition,
+                output="screen",
+            )
+            for executable, condition in conditions.items()
+        ]
+        config = Path(get_package_share_directory("plangan_ros"), "config", "plangan.rviz")
+        rviz = Node(
+            package="rviz2",
+            executable="rviz2",
+            namespace=namespace,
+            arguments=["--display-config", str(config), "--fixed-frame", frame],
+            condition=IfCondition(LaunchConfiguration("rviz")),
         )
-        for executable in executables
-    ]
-    return LaunchDescription([*arguments, *nodes])
+        return [*nodes, rviz]
+
+    return LaunchDescription(
+        [
+            *(DeclareLaunchArgument(name, default_value="", description=text) for name, text in arguments.items()),
+            DeclareLaunchArgument("rviz", default_value="false", description="Open RViz."),
+            *more,
+            OpaqueFunction(function=start),
+        ]
+    )

@@ -9,11 +9,13 @@ import time
 import rclpy
 from rclpy.exceptions import ParameterException
 from rclpy.executors import SingleThreadedExecutor
+from rclpy.impl.implementation_singleton import rclpy_implementation as _rclpy
 from rclpy.signals import SignalHandlerOptions
 
 from plangan_core.errors import PlanganError
 from plangan_core.extras import explain_missing_extras
 
+_BAD_ARGUMENTS = (_rclpy.RCLError, _rclpy.RCLInvalidROSArgsError, _rclpy.UnknownROSArgsError)
 _FAREWELL_S = 0.2  # for the last results to reach their clients
 
 
@@ -22,13 +24,13 @@ def main(name: str, argv: list[str]) -> int:
     stopping = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stopping.set())
-    rclpy.init(args=argv, signal_handler_options=SignalHandlerOptions.NO)
     try:
+        rclpy.init(args=argv, signal_handler_options=SignalHandlerOptions.NO)
         with explain_missing_extras():
             node = getattr(importlib.import_module(f"plangan_ros.{name}"), name.title().replace("_", ""))()
-    except (PlanganError, ParameterException, OSError) as error:
-        print(f"{name}: {error}", file=sys.stderr)
-        rclpy.shutdown()
+    except (PlanganError, ParameterException, OSError, *_BAD_ARGUMENTS) as error:
+        print(f"{name}:", *str(error).split(), file=sys.stderr)
+        rclpy.try_shutdown()
         return 1
 
     # One thread, so no locks: an action's callback awaits a future, and never blocks.

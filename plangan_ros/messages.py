@@ -1,12 +1,22 @@
 """Translates between ROS messages and the core's values."""
 
+import math
 from typing import Any
 
 import numpy as np
-from geometry_msgs.msg import Point
+from geometry_msgs.msg import Point, Quaternion, Vector3
+from geometry_msgs.msg import Pose as PoseMessage
+from std_msgs.msg import Header
 
+from plangan_core.errors import InputError
+from plangan_core.runtime.frames import Pose
 from plangan_core.runtime.goal import Contact, Goal, Outcome, Result
+from plangan_core.runtime.protocol import Step
+from plangan_core.runtime.spec import TaskSpec
 from plangan_ros.action import ReachGoal
+from plangan_ros.msg import Observation
+
+_FAR_M = 200.0
 
 
 def to_point(position: np.ndarray | None) -> Point:
@@ -14,8 +24,33 @@ def to_point(position: np.ndarray | None) -> Point:
     return Point(x=x, y=y, z=z)
 
 
-def from_point(point: Point) -> np.ndarray:
+def from_point(point: Point | Vector3) -> np.ndarray:
     return np.array([point.x, point.y, point.z])
+
+
+def pose_to_message(pose: Pose) -> PoseMessage:
+    x, y, z, w = pose.quaternion().tolist()
+    return PoseMessage(position=to_point(pose.position), orientation=Quaternion(x=x, y=y, z=z, w=w))
+
+
+def pose_from_message(position: Point | Vector3, orientation: Quaternion) -> Pose:
+    xyz, xyzw = (position.x, position.y, position.z), (orientation.x, orientation.y, orientation.z, orientation.w)
+    if not (math.hypot(*xyz) < _FAR_M and 0.5 < math.hypot(*xyzw) < 2):
+        raise InputError(f"position {xyz} and quaternion {xyzw} are no pose: they must be finite, in metres, and unit")
+    return Pose.from_quaternion(xyz, xyzw)
+
+
+def observation_to_message(header: Header, task: TaskSpec, step: Step) -> Observation:
+    return Observation(
+        header=header,
+        episode=step.episode,
+        step=step.step,
+        task=task.name,
+        vector=step.observation.tolist(),
+        applied_action=step.applied_action.tolist(),
+        achieved=to_point(task.achieved(step.observation)),
+        uncertainty=step.uncertainty_m,
+    )
 
 
 def goal_to_message(goal: Goal, lease_s: float, episode: int) -> ReachGoal.Goal:
@@ -25,13 +60,15 @@ def goal_to_message(goal: Goal, lease_s: float, episode: int) -> ReachGoal.Goal:
         max_steps=goal.max_steps,
         pass_through=goal.pass_through,
         approach=int(goal.approach),
+        exploration=goal.exploration,
         lease=lease_s,
         episode=episode,
     )
 
 
 def goal_from_message(goal: ReachGoal.Goal) -> Goal:
-    return Goal(from_point(goal.target), goal.tolerance, goal.max_steps, goal.pass_through, goal.approach)
+    target = from_point(goal.target)
+    return Goal(target, goal.tolerance, goal.max_steps, goal.pass_through, goal.approach, goal.exploration)
 
 
 def result_to_message(result: Result, episode: int) -> ReachGoal.Result:

@@ -22,13 +22,20 @@ from plangan_core.repetition.memory import Memory
 from plangan_core.repetition.router import STRATEGIES, make_router
 from plangan_core.runtime.goal import Goal, Outcome, Result
 from plangan_core.runtime.planner import Planner
+from plangan_ros import markers
 from plangan_ros.action import ReachGoal, RepeatTask
-from plangan_ros.conventions import NEWEST_ONLY, declare, steady_clock
+from plangan_ros.conventions import (
+    LEASE_S,
+    NEWEST_ONLY,
+    RESULT_LIFETIME_S,
+    WORLD_FRAME,
+    declare_parameters,
+    steady_clock,
+)
 from plangan_ros.messages import conclude, from_point, goal_to_message, result_from_message, to_point
 from plangan_ros.msg import Observation
 
 _WATCH_PERIOD_S = 0.05
-_LEASE_S = 0.4  # if this node dies, the arm stops so much later
 
 
 @dataclass
@@ -53,26 +60,30 @@ class _ActiveTask:
 class RepetitionExecutor(Node):
     def __init__(self) -> None:
         super().__init__("repetition_executor")
-        model = declare(self, "model", "fetch_push", "The planner server's model, for its workspace and sizes.")
-        memory = declare(self, "memory", "", "A file that keeps what is learned across restarts; empty for none.")
-        self._planner_timeout_s = declare(
-            self, "planner_timeout", 8.0, "Seconds of silence from reach_goal that end the task.", (0.01, 600.0)
-        )
-        self._task = Planner.load(model).task
+        parameters = declare_parameters(self, "repetition_executor")
+        memory, self._planner_timeout_s = parameters["memory"], parameters["planner_timeout"]
+        self._task = Planner.load(parameters["model"]).task
+        self._task.require_name(parameters["task"])
         self._memory_file = Path(memory).expanduser() if memory else None
         self._memory = Memory.load(self._memory_file) if self._memory_file else Memory()
         self._save()  # so that a file that cannot be written is found out now
         self._active: _ActiveTask | None = None
-        self._stopped = False
+        self._stopped, self._frame = False, WORLD_FRAME
 
         self._reach = ActionClient(self, ReachGoal, "reach_goal")
+        self._canvas = markers.Canvas(self)
         self._keep_alive = self.create_publisher(UUID, "keep_alive", 10)
         self.create_subscription(Observation, "observation", self._on_observation, NEWEST_ONLY)
         self.create_service(Trigger, "forget", self._on_forget)
         self._watchdog = self.create_timer(_WATCH_PERIOD_S, self._watch, clock=steady_clock())
         self._watchdog.cancel()
         self._server = ActionServer(
-            self, RepeatTask, "repeat_task", self._execute, cancel_callback=lambda _: CancelResponse.ACCEPT
+            self,
+            RepeatTask,
+            "repeat_task",
+            self._execute,
+            cancel_callback=lambda _: CancelResponse.ACCEPT,
+            result_timeout=RESULT_LIFETIME_S,
         )
         self.get_logger().info(f"Serving repeat_task, remembering {self._memory.repetitions} repetitions")
 
@@ -106,6 +117,8 @@ class RepetitionExecutor(Node):
         try:
             answer = active.executor.advance(result)
             self._save()
+        except OSError as error:
+            answer = Ending(Outcome.INTERNAL_ERROR, str(error))
         except Exception as error:  # or the client would wait for ever
             self.get_logger().error(traceback.format_exc())
             answer = Ending(Outcome.INTERNAL_ERROR, repr(error))
@@ -114,6 +127,7 @@ class RepetitionExecutor(Node):
         else:
             active.move = _Move(answer, UUID(uuid=list(uuid.uuid4().bytes)), time.monotonic())
             self._watch()
+            self._canvas.draw(self._frame, lambda: markers.route(*active.executor.router.sketch()))
 
     def _watch(self) -> None:
         """Send the move when the server is there, keep it alive, and notice a cancel or the server's death."""
@@ -128,7 +142,7 @@ class RepetitionExecutor(Node):
         elif self._reach.server_is_ready():
             move.sent = True
             sending = self._reach.send_goal_async(
-                goal_to_message(move.goal, _LEASE_S, active.episode), partial(self._on_feedback, active, move), move.id
+                goal_to_message(move.goal, LEASE_S, active.episode), partial(self._on_feedback, active, move), move.id
             )
             sending.add_done_callback(partial(self._on_accepted, active, move))
 
@@ -155,11 +169,13 @@ class RepetitionExecutor(Node):
             self._advance(active, result_from_message(result))
 
     def _on_observation(self, observation: Observation) -> None:
+        self._frame = observation.header.frame_id
         if self._active:
             self._active.position = from_point(observation.achieved)
 
     def _on_forget(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         self._memory.forget()
+        self._canvas.draw(self._frame, lambda: markers.erased("distrusted_edges"))
         try:
             self._save()
         except OSError as error:
@@ -176,6 +192,7 @@ class RepetitionExecutor(Node):
         self._active = active.move = None
         self._watchdog.cancel()
         active.done.set_result(ending)
+        self._canvas.draw(self._frame, lambda: markers.erased("waypoints"))
 
     def _save(self) -> None:
         if self._memory_file:

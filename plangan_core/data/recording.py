@@ -53,7 +53,7 @@ def recording(spec: TaskSpec, path: Path | None) -> Iterator[Recorder]:
     """Yield a recorder whose episodes are written at the end, after Ctrl-C too. With no path it keeps nothing."""
     recorder = Recorder(enabled=path is not None)
     if path is not None and path.exists():
-        raise InputError(f"{path} exists already. Choose another --record.")
+        raise InputError(f"{path} exists already. Choose a new name for the recording.")
     try:
         yield recorder
     finally:

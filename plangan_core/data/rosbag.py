@@ -29,6 +29,7 @@ string task
 float64[] vector
 float64[] applied_action
 geometry_msgs/Point achieved
+float64 uncertainty
 """
 
 
@@ -98,4 +99,5 @@ def _message(store: Typestore, spec: TaskSpec, episode: Episode, number: int, st
         vector=vector,
         applied_action=episode.actions[step - 1].astype(float) if step else np.empty(0),
         achieved=types["geometry_msgs/msg/Point"](*np.append(spec.achieved(vector), [0, 0])[:3]),
+        uncertainty=0.0,
     )

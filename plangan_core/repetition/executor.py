@@ -50,7 +50,7 @@ class Executor:
             raise InputError(f"there must be from 1 to {MAX_REPETITIONS} targets, got {len(targets)}")
         if not 0 <= repetitions <= MAX_REPETITIONS:
             raise InputError(f"repetitions must be at most {MAX_REPETITIONS}, got {repetitions}")
-        self._router, self._repetitions = router, repetitions or len(targets)
+        self.router, self._repetitions = router, repetitions or len(targets)
         self._targets = [resolve_target(target, task) for target in targets]
         self.steps: list[int] = []  # of each finished repetition
         self.current = Repetition(self._targets[0])
@@ -76,11 +76,11 @@ class Executor:
                     x, y = repetition.target[:2]
                     effort = f"{repetition.failed_moves} failed moves and {repetition.steps} steps"
                     return Ending(Outcome.UNREACHABLE, f"found no way to ({x:g}, {y:g}) in {effort}")
-                move = self._router.next_move(result.position, repetition.target)
+                move = self.router.next_move(result.position, repetition.target)
                 result = yield move
                 repetition.moves.append((move, result))
                 if result.outcome in _INSTRUCTIVE:
-                    self._router.observe(move, result)
+                    self.router.observe(move, result)
                 repetition.finished = result.outcome is Outcome.REACHED and not move.pass_through
             self.steps.append(repetition.steps)
         return Ending(Outcome.REACHED)

@@ -53,6 +53,12 @@ class Lattice:
         odds_against = crossings / (1 - np.minimum(crossings, 0.95))
         self.learned = self.careful + _BUMP_STEPS * odds_against + wasted / (1 + successes)
 
+    def distrusted_edges(self) -> np.ndarray:
+        """(edges, 2, 2): those between neighbours on the grid. The longer ones that cross them would hide them."""
+        grid, edges = self.points[TARGET + 1 :], self.distrusted[TARGET + 1 :, TARGET + 1 :]
+        near = np.linalg.norm(grid[:, None] - grid, axis=-1) < 1.6 * _SPACING_M
+        return grid[np.argwhere(np.triu((edges | edges.T) & near, 1))]
+
     def _history(self, memory: Memory) -> list[np.ndarray]:
         """Wasted steps, failures and successes of the trials that were like each move."""
         trials = np.reshape(np.array(memory.trials, float), (-1, 6))

@@ -1,7 +1,7 @@
 """The router's seam, and the CMAX family behind it."""
 
 import math
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -24,12 +24,23 @@ _CROWDED = 0.3  # nearness, on the circle that the gripper walks round the objec
 _SQUEEZED_STEPS = 7  # before the end of a blocked move, the object may have been inside the obstacle
 
 
+class Sketch(NamedTuple):
+    """What a router has in mind, for people to see. Metres."""
+
+    waypoints: np.ndarray = np.empty((0, 3))  # (points, 3), that are still to come
+    distrusted: np.ndarray = np.empty((0, 2, 3))  # (edges, 2, 3)
+
+
 class Router(Protocol):
     def next_move(self, position: np.ndarray, target: np.ndarray) -> Goal:
         """The controller's next goal. One that is not `pass_through` ends the repetition if it is reached."""
 
     def observe(self, move: Goal, result: Result) -> None:
         """Learn from a move that was reached, was blocked or ran out of steps."""
+
+    def sketch(self) -> Sketch:
+        """As of the latest move."""
+        return Sketch()
 
 
 def make_router(strategy: str, task: TaskSpec, memory: Memory) -> Router:
@@ -38,7 +49,7 @@ def make_router(strategy: str, task: TaskSpec, memory: Memory) -> Router:
     return DirectRouter() if strategy == "none" else CmaxRouter(Strategy(strategy), task, memory)
 
 
-class DirectRouter:
+class DirectRouter(Router):
     """The controller alone: straight for the target, again and again."""
 
     def next_move(self, position: np.ndarray, target: np.ndarray) -> Goal:
@@ -48,7 +59,7 @@ class DirectRouter:
         pass
 
 
-class CmaxRouter:
+class CmaxRouter(Router):
     def __init__(self, strategy: Strategy, task: TaskSpec, memory: Memory) -> None:
         if task.pushing is None:
             raise InputError(
@@ -56,6 +67,7 @@ class CmaxRouter:
             )
         self._strategy, self._task, self._pushing, self._memory = strategy, task, task.pushing, memory
         self._last_heading: np.ndarray | None = None  # the gripper is behind the object, as seen along this
+        self._latest: tuple[Lattice, list[int]] | None = None  # and the route through it
         self._failed = False
         self._stuck = 0  # failures in a row that left the object where it was
 
@@ -63,7 +75,8 @@ class CmaxRouter:
         if np.linalg.norm(target - position) < self._task.tolerance_m and not self._failed:
             return Goal(target)
         lattice = Lattice(self._task.workspace, self._pushing, self._memory, position[:2], target[:2])
-        waypoint = self._first_waypoint(lattice)
+        route = [int(edge.successor) for edge in self._search(lattice).route]
+        self._latest, waypoint = (lattice, route), route[0]
         end = np.append(lattice.points[waypoint], target[2])
         approach = self._approach(lattice, waypoint)
         budget = round(2 * _expected_steps(position, end, approach))
@@ -91,15 +104,21 @@ class CmaxRouter:
         if not self._failed and not move.pass_through:
             memory.repetitions += 1
 
-    def _first_waypoint(self, lattice: Lattice) -> int:
+    def sketch(self) -> Sketch:
+        if self._latest is None:
+            return Sketch()
+        (lattice, route), height = self._latest, self._task.workspace.low[2]
+        return Sketch(*(np.insert(xy, 2, height, -1) for xy in (lattice.points[route], lattice.distrusted_edges())))
+
+    def _search(self, lattice: Lattice) -> Search:
         if self._strategy is Strategy.CMAXPP:
-            return _first(_cheapest(lattice, lattice.learned))
+            return _cheapest(lattice, lattice.learned)
         cautious = _cheapest(lattice, lattice.careful + _PENALTY_STEPS * lattice.distrusted)
         if self._strategy is Strategy.CMAX:
-            return _first(cautious)
+            return cautious
         learned = _cheapest(lattice, lattice.learned)
         alpha = _ALPHA(self._memory.repetitions + 1)
-        return _first(cautious if prefers_cmax(cautious.cost, learned.cost, alpha, _PENALTY_STEPS) else learned)
+        return cautious if prefers_cmax(cautious.cost, learned.cost, alpha, _PENALTY_STEPS) else learned
 
     def _approach(self, lattice: Lattice, waypoint: int) -> Approach:
         if lattice.no_room[START, waypoint] > 0.5 or self._stuck % 3 == 2:
@@ -119,10 +138,6 @@ def _cheapest(lattice: Lattice, prices: np.ndarray) -> Search:
     too_short[TARGET] = False
     model = PricedLattice(lattice, np.where(too_short, np.inf, prices))
     return search(model, START, lambda states: [model.heuristic(state) for state in states])
-
-
-def _first(found: Search) -> int:
-    return int(found.route[0].successor)
 
 
 def _expected_steps(start: np.ndarray, end: np.ndarray, approach: Approach) -> float:

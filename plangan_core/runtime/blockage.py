@@ -13,6 +13,7 @@ LEVEL = np.array([1.0, 1.0, 0.0])  # flattens a vector onto the table
 _DECAY = 0.6  # of a running shortfall, per step
 # On a free table, with objects of 0.3 to 10 kg and on ice, neither lag passes 9 mm.
 _BLOCKED_M = 0.010
+_UNCERTAINTIES = 4.0
 _FORCE_M = 0.001  # the shortfall by which a push shows on the gripper
 _TOUCHING_M = 0.004
 
@@ -29,7 +30,7 @@ class BlockageGuard:
             _DECAY * self._object_shortfall,
         )
 
-    def check(self, predicted: np.ndarray, actual: np.ndarray) -> Contact | None:
+    def check(self, predicted: np.ndarray, actual: np.ndarray, uncertainty_m: float) -> Contact | None:
         """Compare one step's observation with the model's prediction of it."""
         task, arm, pushing = self._task, self._arm, self._pushing
         gripper, pushed = arm.position(actual), task.achieved(actual)
@@ -45,12 +46,13 @@ class BlockageGuard:
         push = unit((pushed - gripper) * LEVEL)
         gap = np.linalg.norm((pushed - gripper) * LEVEL) - pushing.object_radius_m - pushing.finger_radius_m
         # An object that lags with no force on it has only slid or tumbled.
-        pressed = not passing_over and (gap < _TOUCHING_M or self._gripper_shortfall @ push > _FORCE_M)
+        pressed = not passing_over and (gap < _TOUCHING_M + uncertainty_m or self._gripper_shortfall @ push > _FORCE_M)
         # A light object gives way softly, and the fingers sink into it before it lags by much.
         object_lag = self._object_shortfall @ push + 2 * max(0.0, -gap)
-        if pressed and object_lag > max(_BLOCKED_M, gripper_lag):
+        blocked_m = _BLOCKED_M + _UNCERTAINTIES * uncertainty_m
+        if pressed and object_lag > max(blocked_m, gripper_lag):
             return Contact(pushed + unit(self._object_shortfall) * pushing.object_radius_m, by_object=True)
-        if gripper_lag > _BLOCKED_M:
+        if gripper_lag > blocked_m:
             return Contact(gripper + unit(self._gripper_shortfall) * pushing.finger_radius_m, by_object=False)
         return None
 

@@ -10,7 +10,7 @@ import numpy as np
 from plangan_core.runtime.blockage import BlockageGuard
 from plangan_core.runtime.goal import Approach, Contact, Goal, Outcome, Result
 from plangan_core.runtime.manoeuvres import Motion, News, Pusher, approach_from_above, back_off, drag
-from plangan_core.runtime.planner import Planner
+from plangan_core.runtime.planner import Plan, Planner
 from plangan_core.runtime.protocol import HOLD
 
 _AT_REST = 0.004  # of the task's tolerance per step: on Fetch, 5 mm/s
@@ -28,6 +28,8 @@ class Drive:
         self._planner, self._task = planner, planner.task
         self.goal = goal.resolved(self._task)
         self.steps = 0
+        self.plan: Plan | None = None  # the latest
+        self._command, self.last_command_was_late = HOLD, False
         self._path: list[np.ndarray] = []
         self._contact: Contact | None = None
         self._news = News(np.empty(0), np.zeros(self._task.action_dim))
@@ -43,23 +45,29 @@ class Drive:
     def distance_m(self) -> float:
         return float(np.linalg.norm(self._path[-1] - self.goal.target)) if self._path else math.nan
 
-    def step(self, observation: np.ndarray, applied_action: np.ndarray, *, follows: bool = True) -> np.ndarray | Result:
+    def step(
+        self, observation: np.ndarray, applied_action: np.ndarray, *, follows: bool = True, uncertainty_m: float = 0.0
+    ) -> np.ndarray | Result:
         """Give the next command, or the result if there is none.
 
         Args:
             observation: The newest, shape (observation_dim,).
             applied_action: What the robot did to get there; empty after a reset.
             follows: False if steps have been missed since the last call.
+            uncertainty_m: How far off its positions may well be.
         """
         task, news = self._task, self._news
         if observation.shape != (task.observation_dim,) or not np.isfinite(observation).all():
             fault = f"an observation must be {task.observation_dim} finite values, got {observation.tolist()}"
             return self.result(Outcome.INVALID_OBSERVATION, fault)
-        news.observation = observation
+        if not 0 <= uncertainty_m < math.inf:
+            return self.result(Outcome.INVALID_OBSERVATION, f"an observation's uncertainty cannot be {uncertainty_m}")
+        news.observation, news.uncertainty_m = observation, uncertainty_m
         known = applied_action.shape == news.last_action.shape and bool(np.isfinite(applied_action).all())
         news.one_step_on = follows and known
         if known:
             news.last_action = applied_action
+        self.last_command_was_late = bool(self._command.size) and not news.came_from(self._command)
         self._path.append(task.achieved(observation))
 
         if task.arm and not task.workspace.contains(self._path[-1], _LOST_MARGIN_M):
@@ -76,6 +84,7 @@ class Drive:
         if self.steps >= self.goal.max_steps and self._contact is None:
             return self.result(Outcome.OUT_OF_STEPS, f"not at rest at the target after {self.steps} steps")
         self.steps += 1
+        self._command = command
         return command
 
     def result(self, outcome: Outcome, message: str) -> Result:
@@ -91,7 +100,9 @@ class Drive:
         if goal.approach != Approach.PLANNED and not self._contact and not self._arrived():
             self._contact = yield from approach_from_above(robot, goal.target)
         if not self._contact:
-            self._contact = yield from self._follow_planner(BlockageGuard(robot.task, robot.arm, robot.pushing))
+            # Exploration is for an arm that the model predicts badly, which the guard would take for a blocked one.
+            guard = BlockageGuard(robot.task, robot.arm, robot.pushing)
+            self._contact = yield from self._follow_planner(None if goal.exploration else guard)
         if self._contact:
             yield from back_off(robot, self._contact)
         return self._contact
@@ -101,8 +112,8 @@ class Drive:
         while True:
             if self._arrived() and (goal.pass_through or (yield from self._settle())):
                 return None
-            plan = self._planner.plan(news.observation, goal.target, goal.tolerance_m)
-            yield plan.action
+            self.plan = plan = self._planner.plan(news.observation, goal.target, goal.tolerance_m)
+            yield self._explored(plan.action) if goal.exploration else plan.action
             if guard is None:
                 continue
             # A late command must be seen to land before the next is sent, or a slow link would push unguarded.
@@ -110,8 +121,21 @@ class Drive:
                 if not news.came_from(plan.action):
                     guard.rest()
                     yield HOLD
-            if news.came_from(plan.action) and (contact := guard.check(plan.next_observation, news.observation)):
+            if news.came_from(plan.action) and (
+                contact := guard.check(plan.next_observation, news.observation, news.uncertainty_m)
+            ):
                 return contact
+
+    def _explored(self, action: np.ndarray) -> np.ndarray:
+        """With noise, but none on a push's height, nor outside the workspace, where the model's limits must hold."""
+        task, observation = self._task, self._news.observation
+        noise = self.goal.exploration * self._planner.rng.uniform(-1, 1, task.action_dim)
+        if task.pushing:
+            noise[2:] = 0
+        places = [task.achieved(observation), *([task.arm.position(observation)] if task.arm else [])]
+        inside = all(task.workspace.contains(place, np.array([0, 0, 0.02])[: task.goal_dim]) for place in places)
+        low, high = np.array(task.actions.low), np.array(task.actions.high)
+        return np.clip(action + inside * noise * (high - low) / 2, low, high)
 
     def _settle(self) -> Motion[bool]:
         """Have the robot hold, and say whether the object then rests within tolerance."""
@@ -126,8 +150,10 @@ class Drive:
         return self._arrived()
 
     def _arrived(self) -> bool:
-        return self.distance_m < self.goal.tolerance_m
+        """Beyond doubt, as far as the tolerance leaves room for that."""
+        doubt_m = min(2 * self._news.uncertainty_m, (1 - _BRAKE_WITHIN) * self.goal.tolerance_m)
+        return self.distance_m + doubt_m < self.goal.tolerance_m
 
     def _at_rest(self) -> bool:
         moved = np.linalg.norm(self._path[-1] - self._path[-2]) if len(self._path) > 1 else 0.0
-        return bool(moved < _AT_REST * self._task.tolerance_m)
+        return bool(moved < _AT_REST * self._task.tolerance_m + self._news.uncertainty_m)

@@ -10,6 +10,7 @@ from plangan_core.errors import InputError
 from plangan_core.runtime.spec import TaskSpec
 
 MAX_STEPS = 100_000
+MAX_EXPLORATION = 0.5
 _DEFAULT_EPISODES = 4
 
 
@@ -48,6 +49,7 @@ class Goal:
     max_steps: int = 0  # 0 is the default
     pass_through: bool = False  # succeed on arrival, at any speed
     approach: Approach = Approach.PLANNED
+    exploration: float = 0.0  # the most noise added to an action, as a share of its full scale
 
     def resolved(self, task: TaskSpec) -> "Goal":
         """This goal with its defaults filled in, or an InputError that says why the task cannot do it."""
@@ -55,6 +57,8 @@ class Goal:
             raise InputError(f"tolerance must be finite and not negative, got {self.tolerance_m}")
         if not 0 <= self.max_steps <= MAX_STEPS:
             raise InputError(f"max_steps must be from 0 to {MAX_STEPS}, got {self.max_steps}")
+        if not 0 <= self.exploration <= MAX_EXPLORATION:
+            raise InputError(f"exploration must be from 0 to {MAX_EXPLORATION}, got {self.exploration}")
         if self.approach not in list(Approach):
             raise InputError(f"approach must be from 0 to {max(Approach):d}, got {self.approach}")
         if self.approach != Approach.PLANNED and not task.pushing:

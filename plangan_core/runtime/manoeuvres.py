@@ -17,6 +17,7 @@ T = TypeVar("T")
 Motion = Generator[np.ndarray, None, T]
 
 _STALLED = 0.25  # of the commanded motion; a free arm makes 0.6 of it in a step
+_TRIMMED = 0.3  # of an action
 _RELEASE_SPEED = 0.3  # an object that was pressed into a wall leaves it as fast as the gripper does
 _MOST_RELEASE_STEPS = 6
 _RELEASED_M = 0.002  # in a step
@@ -32,9 +33,12 @@ class News:
     observation: np.ndarray
     last_action: np.ndarray  # as applied
     one_step_on: bool = False  # from the observation before, with `last_action` known to have led here
+    uncertainty_m: float = 0.0  # of its positions
 
     def came_from(self, action: np.ndarray) -> bool:
-        return self.one_step_on and bool(np.allclose(self.last_action, action, atol=1e-4))
+        """A robot's limits may have trimmed it."""
+        trimmed = np.linalg.norm(self.last_action - action)
+        return self.one_step_on and bool(trimmed <= _TRIMMED * np.linalg.norm(action) + 1e-4)
 
 
 @dataclass(frozen=True)
@@ -115,11 +119,12 @@ def _lift(robot: Pusher) -> Motion[Contact | None]:
 
 def _move(robot: Pusher, target: np.ndarray, within_m: float, speed: float = 1.0) -> Motion[Contact | None]:
     """Go straight to a point, or say what stopped the gripper."""
-    while (remaining := np.linalg.norm(target - robot.gripper)) > within_m:
+    while (remaining := np.linalg.norm(target - robot.gripper)) > within_m + robot.news.uncertainty_m:
         before, action = robot.gripper, robot.toward(target, speed)
         yield action
         commanded = action[:3] * robot.arm.metres_per_action
-        if robot.news.came_from(action) and (robot.gripper - before) @ commanded < _STALLED * (commanded @ commanded):
+        moved = (robot.gripper - before) @ unit(commanded) + robot.news.uncertainty_m
+        if robot.news.came_from(action) and moved < _STALLED * np.linalg.norm(commanded):
             if remaining < 0.02:  # the arm is at the end of its reach, or the fingers are on the object
                 break
             return Contact(robot.gripper + unit(commanded) * robot.pushing.finger_radius_m, by_object=False)

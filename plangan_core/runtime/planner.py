@@ -47,7 +47,7 @@ class Planner:
 
     def reset(self) -> None:
         """Begin an episode. Its noise depends on the seed and its number, not on how earlier ones went."""
-        self._rng = np.random.default_rng(self._seeds.spawn(1)[0])
+        self.rng = np.random.default_rng(self._seeds.spawn(1)[0])
 
     def act(self, observation: ArrayLike, goal: ArrayLike) -> np.ndarray:
         """Choose the next action.
@@ -76,7 +76,7 @@ class Planner:
         """Plan for one finite observation and goal, and say what the model expects to happen."""
         inputs, outputs = self._session.inputs, self._session.outputs
         inputs["observation"][0], inputs["goal"][0], inputs["tolerance"][0] = observation, goal, tolerance_m
-        self._rng.standard_normal(dtype=np.float32, out=inputs["noise"])
+        self.rng.standard_normal(dtype=np.float32, out=inputs["noise"])
         self._session.run()
         return Plan(*[outputs[name][0].copy() for name in Plan._fields])
 

@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,6 +10,16 @@ HOLD = np.empty(0)  # the command to hold still for one step
 
 # The observation when the hold began, the present one, and the last command -> the action that holds.
 HoldingLaw = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+
+
+class Step(NamedTuple):
+    """What a bridge reports."""
+
+    episode: int
+    step: int
+    observation: np.ndarray
+    applied_action: np.ndarray  # empty at the start
+    uncertainty_m: float = 0.0
 
 
 class CommandGate:
@@ -26,12 +37,13 @@ class CommandGate:
 
     def offer(self, episode: int, step: int, action: np.ndarray) -> bool:
         """Keep a command for the next step, if it is fit to obey."""
-        fresh = (
-            episode == self.episode and max(self._answered + 1, self.step - self._max_age_steps) <= step <= self.step
-        )
+        oldest = self.step - self._max_age_steps
+        if action.size:  # a hold may take the place of a command
+            oldest = max(oldest, self._answered + 1)
+        fresh = episode == self.episode and oldest <= step <= self.step
         if not (fresh and action.shape in (HOLD.shape, (self._action_dim,)) and np.isfinite(action).all()):
             return False
-        self._answered, self._waiting = step, action.clip(-1, 1)
+        self._answered, self._waiting = max(step, self._answered), action.clip(-1, 1)
         return True
 
     def advance(self) -> np.ndarray | None:
@@ -46,13 +58,13 @@ class Holder:
 
     def __init__(self, law: HoldingLaw, action_dim: int) -> None:
         self._law = law
-        self._last_action = np.zeros(action_dim)
+        self.last_action = np.zeros(action_dim)
         self._latched: np.ndarray | None = None
 
     def action(self, command: np.ndarray | None, observation: np.ndarray) -> np.ndarray:
         if command is not None and command.size:
-            self._last_action, self._latched = command, None
+            self.last_action, self._latched = command.copy(), None
             return command
         if self._latched is None:
             self._latched = observation
-        return self._law(self._latched, observation, self._last_action)
+        return self._law(self._latched, observation, self.last_action)

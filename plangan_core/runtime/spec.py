@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from plangan_core.errors import InputError
+
 
 @dataclass(frozen=True)
 class Box:
@@ -88,6 +90,11 @@ class TaskSpec:
 
     def achieved(self, observation: np.ndarray) -> np.ndarray:
         return observation[..., self.achieved_index : self.achieved_index + self.goal_dim]
+
+    def require_name(self, robot_task: str) -> None:
+        """Refuse to be a model's task for a robot that runs another. An empty name stands for any."""
+        if robot_task not in ("", self.name):
+            raise InputError(f"the robot runs '{robot_task}', but the model is for '{self.name}'")
 
     @classmethod
     def from_dict(cls, values: dict[str, Any]) -> "TaskSpec":

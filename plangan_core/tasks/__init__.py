@@ -11,9 +11,15 @@ from plangan_core.tasks.planar.four_rooms import FourRooms
 from plangan_core.tasks.planar.reacher import Reacher
 from plangan_core.tasks.task import Task
 
-__all__ = ["TASKS", "Box", "Task", "get_task"]
+__all__ = ["TASKS", "Box", "Task", "get_shipped_task", "get_task"]
 
 TASKS: dict[str, Task] = {task.name: task for task in (FourRooms(), Reacher(), FetchPush(), FetchPickAndPlace())}
+
+
+def get_shipped_task(name: str) -> Task:
+    if name not in TASKS:
+        raise InputError(f"'{name}' is not a shipped task: they are {', '.join(TASKS)}")
+    return TASKS[name]
 
 
 def get_task(reference: str) -> Task:

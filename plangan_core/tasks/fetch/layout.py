@@ -14,5 +14,6 @@ GRIPPER_VELOCITY = slice(20, 23)  # per step
 
 TABLE = Box((1.05, 0.40), (1.55, 1.10))
 TABLE_HEIGHT = 0.40
+TABLE_CENTRE = (1.30, 0.75, TABLE_HEIGHT)  # of its top
 CUBE_SIZE = 0.05
 CUBE_REST_HEIGHT = 0.425

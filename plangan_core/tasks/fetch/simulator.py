@@ -17,6 +17,7 @@ _FINGER_CLEARANCE_M = 0.03
 _PALM_CLEARANCE_M = np.array([0.045, 0.07])
 _PALM_ABOVE_TABLE_M = 0.065  # at home
 _BESIDE_CUBE_M = (0.07, 0.1, 0.15, 0.2)
+_CREEP = 0.005  # of a full-scale move
 _MAX_START_DRAWS = 200
 
 
@@ -51,6 +52,13 @@ class FetchSimulator(Simulator):
             # MuJoCo's soft friction lets a gripped cube creep 0.6 mm a second, which a long hold must not.
             self.env.model.opt.noslip_iterations = 5 if command is None else 0
         super().step(command)
+
+    def servo(self, move: np.ndarray, fingers: float, seconds: float) -> None:
+        """Advance by a part of a control period. With no move to speak of the arm holds, but the fingers still obey."""
+        substeps, self.env.n_substeps = self.env.n_substeps, round(seconds / self.env.model.opt.timestep)
+        self._holder.last_action[3] = fingers
+        self.step(np.append(move, fingers).clip(-1, 1) if np.linalg.norm(move) > _CREEP else None)
+        self.env.n_substeps = substeps
 
     def _lay_friction(self) -> None:
         """Give the table the friction of the patch under the cube's centre. Patches as geoms would trip it."""

@@ -1,0 +1,38 @@
+# Your arm, for `robot.launch.py params_file:=...`. These are the defaults. Units are metres, seconds and radians.
+/**:
+  ros__parameters:
+    task: fetch_push
+    model: fetch_push
+
+    frame: base_link  # the robot's, with z up: of the poses, the twists and the table
+    table:  # the middle of its top; the model's is 0.5 along its x and 0.7 along its y
+      x: 0.7
+      y: 0.0
+      z: 0.4
+      yaw: 0.0
+    tool:  # from the end effector's pose to the grip point, 2 cm above the fingertips, in that pose's frame
+      x: 0.0
+      y: 0.0
+      z: 0.0
+    finger_joints: l_gripper_finger_joint, r_gripper_finger_joint  # their positions add up to the opening
+    max_width: 0.1
+    model_frame: plangan_world  # with several robots, give each its own
+
+    max_speed: 0.25
+    metres_per_action: 0.033
+    pose_noise: 0.002
+    limits:  # of the grip point, in the model's frame, where the table's middle is (1.30, 0.75, 0.40)
+      min_x: 1.03
+      max_x: 1.63
+      min_y: 0.37
+      max_y: 1.13
+      min_z: 0.418
+      max_z: 0.94
+
+    arm:  # only with simulated:=true
+      command_timeout: 0.1
+      gain: 1.0
+      lag: 0.0
+      pose_noise: 0.0
+      latency: 0.0
+      dropped: 0.0

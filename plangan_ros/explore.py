@@ -1,0 +1,110 @@
+"""Record an arm while planner_server explores with it, for `plangan train --data`. Clear the table first."""
+
+import argparse
+import signal
+import sys
+import threading
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import rclpy
+from rclpy.signals import SignalHandlerOptions
+from rclpy.utilities import remove_ros_args
+from unique_identifier_msgs.msg import UUID
+
+from plangan_core.cli.arguments import user_path, whole_number
+from plangan_core.errors import PlanganError
+from plangan_core.extras import explain_missing_extras
+from plangan_core.runtime.goal import MAX_EXPLORATION, MAX_STEPS, Outcome
+from plangan_core.runtime.spec import Box
+from plangan_core.tasks import get_shipped_task
+from plangan_ros.client import Client
+from plangan_ros.conventions import LEASE_S, steady_clock
+from plangan_ros.messages import outcome_of
+from plangan_ros.msg import Observation
+
+_STEPS_PER_GOAL = 100
+_INNER_SHARE = 0.6  # of the workspace, in which goals are drawn: the model may overshoot on this arm
+_PATIENCE_S = 120.0  # for one goal
+
+
+class Explorer:
+    def __init__(self, client: Client, stopping: threading.Event) -> None:
+        self._client, self._stopping = client, stopping
+        self._goal_id: UUID | None = None
+        self._heard: list[Observation] = []
+        client.create_subscription(Observation, "observation", self._heard.append, 1000)
+        self._keep_alive = client.create_publisher(UUID, "keep_alive", 10)
+        client.create_timer(LEASE_S / 6, self._renew_lease, clock=steady_clock())
+
+    def record(self, steps: int, noise: float, seed: int, path: Path) -> None:
+        """Each goal makes an episode. The steps between two goals count toward `steps`, too."""
+        from tqdm import tqdm
+
+        from plangan_core.data.recording import recording
+
+        self._client.spin_until(lambda: self._heard or self._stopping.is_set())
+        if not self._heard:
+            return
+        spec, rng, left = get_shipped_task(self._heard[0].task).spec, np.random.default_rng(seed), steps
+        with recording(spec, path) as recorder, tqdm(total=steps, unit="step", mininterval=1) as bar:
+            while left and not self._stopping.is_set():
+                result = self._reach(_inner_point(spec.workspace, rng), noise, min(_STEPS_PER_GOAL, left))
+                heard = list({(each.episode, each.step): each for each in self._heard}.items())[:left]
+                self._heard.clear()
+                before = None
+                for (episode, step), message in heard:
+                    applied = message.applied_action if before == (episode, step - 1) else ()
+                    recorder.add(np.array(message.vector), np.array(applied))
+                    before = episode, step
+                left -= len(heard)
+                bar.update(len(heard))
+                if outcome_of(result) not in (Outcome.REACHED, Outcome.OUT_OF_STEPS) and not self._stopping.is_set():
+                    raise PlanganError(f"{outcome_of(result).name} after {steps - left} steps: {result.error_msg}")
+
+    def _renew_lease(self) -> None:
+        if self._goal_id is not None:
+            self._keep_alive.publish(self._goal_id)
+
+    def _reach(self, target: list[float], noise: float, steps: int) -> Any:
+        handle = self._client.reach(target, exploration=noise, max_steps=steps, lease=LEASE_S)
+        self._goal_id, reply = handle.goal_id, handle.get_result_async()
+        self._client.spin_until(lambda: reply.done() or self._stopping.is_set())
+        if not reply.done():
+            handle.cancel_goal_async()
+        return self._client.wait(reply).result
+
+
+def _inner_point(workspace: Box, rng: np.random.Generator) -> list[float]:
+    """Heights keep their whole range, so that the table is among them."""
+    point, centre = workspace.sample(rng), np.add(workspace.low, workspace.high) / 2
+    point[:2] = centre[:2] + _INNER_SHARE * (point - centre)[:2]
+    return list(point.tolist())
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="explore", description=__doc__)
+    parser.add_argument("--out", type=user_path, required=True, metavar="PATH", help="a new rosbag2 folder")
+    parser.add_argument("--steps", type=whole_number(1, MAX_STEPS), default=6000, metavar="N", help="default: 6000")
+    parser.add_argument("--noise", type=float, default=MAX_EXPLORATION, help="default, and at most: %(default)s")
+    parser.add_argument("--seed", type=whole_number(0, 2**31 - 1), default=0, metavar="N", help="of the goals")
+    args = parser.parse_args(remove_ros_args(sys.argv)[1:])
+    stopping = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stopping.set())
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    print("Waiting for the robot's observations: it must be enabled.", file=sys.stderr)
+    try:
+        with explain_missing_extras():
+            Explorer(Client(timeout_s=_PATIENCE_S), stopping).record(args.steps, args.noise, args.seed, args.out)
+    except (PlanganError, OSError) as error:
+        print(f"explore: {error}", file=sys.stderr)
+        return 1
+    finally:
+        rclpy.shutdown()
+    return 130 if stopping.is_set() else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

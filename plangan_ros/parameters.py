@@ -1,0 +1,81 @@
+"""Every node's parameters. The launch files read this with ROS's own Python, so it imports nothing of the core."""
+
+import math
+from typing import Any, NamedTuple
+
+
+class Parameter(NamedTuple):
+    default: Any  # which gives the type
+    description: str
+    limits: tuple[float, float] | None = None
+
+
+_SEEDS = (0, 2**63 - 1)
+_SECONDS = (0.01, 600.0)
+_METRES = (-100.0, 100.0)
+_MODEL = Parameter("fetch_push", "A shipped model's name, a model file or a run's folder.")
+_EXPECTED_TASK = Parameter("", "The robot's task; a model for another is refused. Empty for any.")
+
+# A simulated arm stands where the bridge expects it, so these belong to both.
+_PLACEMENT = {
+    "frame": Parameter("base_link", "The robot's frame, with z up: of the poses, the twists and the table."),
+    "table.x": Parameter(0.7, "Metres to the middle of the table's top.", _METRES),
+    "table.y": Parameter(0.0, "Metres to the middle of the table's top.", _METRES),
+    "table.z": Parameter(0.4, "Metres to the middle of the table's top.", _METRES),
+    "table.yaw": Parameter(0.0, "Radians from the robot's x axis to the table's shorter side.", (-math.tau, math.tau)),
+    "finger_joints": Parameter(
+        "l_gripper_finger_joint, r_gripper_finger_joint", "Joints whose positions add up to the fingers' opening."
+    ),
+}
+
+NODES: dict[str, dict[str, Parameter]] = {
+    "planner_server": {
+        "model": _MODEL,
+        "task": _EXPECTED_TASK,
+        "device": Parameter("cpu", "Where to plan: cpu or cuda."),
+        "seed": Parameter(0, "Of the planner's noise.", _SEEDS),
+        "autostart": Parameter(True, "Configure and activate at once, with no lifecycle manager."),
+        "start_timeout": Parameter(5.0, "Seconds that a goal waits for the robot's first step.", _SECONDS),
+        "observation_timeout": Parameter(1.0, "Seconds that a goal waits for each later step.", _SECONDS),
+    },
+    "repetition_executor": {
+        "model": _MODEL,
+        "task": _EXPECTED_TASK,
+        "memory": Parameter("", "A file that keeps what is learned across restarts; empty for none."),
+        "planner_timeout": Parameter(8.0, "Seconds of silence from reach_goal that end the task.", _SECONDS),
+    },
+    "robot_bridge": {
+        "task": Parameter("fetch_push", "fetch_push or fetch_pick_and_place."),
+        **_PLACEMENT,
+        "model_frame": Parameter("plangan_world", "The name for the frame of targets, observations and markers."),
+        "tool.x": Parameter(0.0, "Metres from the end effector's pose to the grip point, in its frame.", (-1.0, 1.0)),
+        "tool.y": Parameter(0.0, "Metres from the end effector's pose to the grip point, in its frame.", (-1.0, 1.0)),
+        "tool.z": Parameter(0.0, "Metres from the end effector's pose to the grip point, in its frame.", (-1.0, 1.0)),
+        "max_speed": Parameter(0.25, "Metres a second. Below 0.825 the control period grows to match.", (0.05, 1.5)),
+        "metres_per_action": Parameter(0.033, "That the arm is told to cover in a step at full scale.", (0.01, 0.1)),
+        "max_width": Parameter(0.1, "Metres between the open fingers.", (0.05, 0.3)),
+        "pose_noise": Parameter(0.002, "Metres: the standard deviation of a measured coordinate.", (0.0, 0.005)),
+        "limits.min_x": Parameter(1.03, "Metres in the model's frame, for the grip point.", _METRES),
+        "limits.max_x": Parameter(1.63, "Metres in the model's frame, for the grip point.", _METRES),
+        "limits.min_y": Parameter(0.37, "Metres in the model's frame, for the grip point.", _METRES),
+        "limits.max_y": Parameter(1.13, "Metres in the model's frame, for the grip point.", _METRES),
+        "limits.min_z": Parameter(0.418, "Metres in the model's frame, for the grip point.", _METRES),
+        "limits.max_z": Parameter(0.94, "Metres in the model's frame, for the grip point.", _METRES),
+    },
+    "sim_bridge": {
+        "task": Parameter("fetch_push", "One of the shipped tasks."),
+        "world": Parameter("", "For Fetch, a shipped world's name or a world file; empty for the stock table."),
+        "seed": Parameter(0, "Of the first episode, and of the played arm's flaws.", _SEEDS),
+        "lockstep": Parameter(False, "Step once for each command, and not in real time."),
+        "viewer": Parameter(False, "Open MuJoCo's window."),
+        "publish_clock": Parameter(True, "Publish /clock. With several robots, only one may."),
+        "play_arm": Parameter(False, "Play a real arm for robot_bridge, with the flaws under `arm`."),
+        **_PLACEMENT,
+        "arm.command_timeout": Parameter(0.1, "Seconds without a twist after which it stops.", (0.02, 10.0)),
+        "arm.gain": Parameter(1.0, "The share of a commanded velocity that it reaches.", (0.1, 2.0)),
+        "arm.lag": Parameter(0.0, "Seconds: the time constant with which it does.", (0.0, 1.0)),
+        "arm.pose_noise": Parameter(0.0, "Metres: the standard deviation of a reported coordinate.", (0.0, 0.05)),
+        "arm.latency": Parameter(0.0, "Seconds until a measurement is reported.", (0.0, 2.0)),
+        "arm.dropped": Parameter(0.0, "The share of messages that are lost, either way.", (0.0, 1.0)),
+    },
+}

@@ -1,0 +1,89 @@
+"""The simulator as `robot_bridge` meets a real arm: a twist and a width in, poses and joint states out."""
+
+import time
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from geometry_msgs.msg import PoseStamped, TwistStamped
+from rclpy.duration import Duration
+from rclpy.node import Node
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64, Header
+
+from plangan_core.errors import InputError
+from plangan_core.runtime.frames import Pose
+from plangan_core.tasks.fetch.servo_arm import PERIOD_S, Flaws, Measurement, ServoArm
+from plangan_core.tasks.fetch.simulator import FetchSimulator
+from plangan_core.tasks.simulator import Simulator
+from plangan_ros.conventions import NEWEST_ONLY, steady_clock
+from plangan_ros.messages import from_point, pose_to_message
+from plangan_ros.placement import finger_joints, model_pose
+
+_MAX_STEPS_AT_ONCE = 5  # to catch up with the wall clock
+
+
+class SimArm:
+    episode = 0  # a real arm knows none
+
+    def __init__(self, node: Node, simulator: Simulator, parameters: Mapping[str, Any], show: Callable) -> None:
+        if not isinstance(simulator, FetchSimulator) or parameters["lockstep"]:
+            raise InputError("play_arm needs a Fetch task, and real time")
+        flaws = Flaws(
+            command_timeout_s=parameters["arm.command_timeout"],
+            gain=parameters["arm.gain"],
+            lag_s=parameters["arm.lag"],
+            noise_m=parameters["arm.pose_noise"],
+            latency_s=parameters["arm.latency"],
+            dropped=parameters["arm.dropped"],
+        )
+        self._node, self._simulator, self._show = node, simulator, show
+        self._arm = ServoArm(simulator, flaws, parameters["seed"])
+        self._frame, self._model, self._fingers = parameters["frame"], model_pose(parameters), finger_joints(parameters)
+        self._time = time.monotonic()
+
+        self._end_effector, self._object, self._truth = (
+            node.create_publisher(PoseStamped, topic, 10)
+            for topic in ("end_effector_pose", "object_pose", "true_object_pose")
+        )
+        self._joint_states = node.create_publisher(JointState, "joint_states", 10)
+        node.create_subscription(TwistStamped, "twist_command", self._on_twist, NEWEST_ONLY)
+        node.create_subscription(Float64, "gripper_command", lambda width: self._arm.grip(width.data), NEWEST_ONLY)
+        self.timer = node.create_timer(PERIOD_S, self._step, clock=steady_clock())
+
+    def restart(self) -> None:
+        """After a reset."""
+        self._arm.forget()
+
+    def _on_twist(self, twist: TwistStamped) -> None:
+        self._arm.move(self._time, self._model.rotation.T @ from_point(twist.twist.linear))
+
+    def _step(self) -> None:
+        now = time.monotonic()
+        self._time = max(self._time, now - _MAX_STEPS_AT_ONCE * PERIOD_S)
+        while self._time + PERIOD_S <= now + PERIOD_S / 2:
+            self._time += PERIOD_S
+            for measurement in self._arm.step(self._time):
+                self._report(measurement)
+        if self._truth.get_subscription_count():
+            cube = self._simulator.spec.achieved(self._simulator.observation)
+            self._truth.publish(self._stamped(self._header(self._time), Pose.level(cube.tolist())))
+        self._show()
+
+    def _report(self, measurement: Measurement) -> None:
+        header = self._header(measurement.time)
+        if measurement.gripper is not None:
+            self._end_effector.publish(self._stamped(header, measurement.gripper))
+        if measurement.object is not None:
+            self._object.publish(self._stamped(header, measurement.object))
+        if measurement.width_m is not None:
+            names = list(dict.fromkeys(self._fingers))
+            positions = np.full(len(names), measurement.width_m / len(self._fingers)).tolist()
+            self._joint_states.publish(JointState(header=header, name=names, position=positions))
+
+    def _stamped(self, header: Header, pose: Pose) -> PoseStamped:
+        return PoseStamped(header=header, pose=pose_to_message(self._model @ pose))
+
+    def _header(self, measured_at: float) -> Header:
+        age = Duration(seconds=max(0.0, time.monotonic() - measured_at))
+        return Header(stamp=(self._node.get_clock().now() - age).to_msg(), frame_id=self._frame)

@@ -1,0 +1,74 @@
+"""The simulator behind the control protocol: `command` in, `observation` out."""
+
+import time
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from builtin_interfaces.msg import Time
+from rclpy.node import Node
+from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Header
+
+from plangan_core.runtime.protocol import CommandGate, Step
+from plangan_core.tasks.simulator import Simulator
+from plangan_ros import markers
+from plangan_ros.conventions import NEWEST_ONLY, WORLD_FRAME, steady_clock
+from plangan_ros.messages import observation_to_message
+from plangan_ros.msg import Command, Observation
+
+_REPEAT_PERIOD_S = 0.01  # in lockstep, of the last observation
+
+
+class SimProtocol:
+    def __init__(self, node: Node, simulator: Simulator, parameters: Mapping[str, Any], show: Callable) -> None:
+        self._simulator, self._task, self._show = simulator, simulator.spec, show
+        self._lockstep = parameters["lockstep"]
+        self._gate = CommandGate(self._task.action_dim, max_age_steps=0 if self._lockstep else 1)
+        # Simulated time starts at the wall's and goes on through resets, as tf and controllers need.
+        self._time_ns = time.time_ns()
+
+        self._observations = node.create_publisher(Observation, "observation", 10)
+        self._joint_states = node.create_publisher(JointState, "joint_states", 10)
+        self._ticks = node.create_publisher(Clock, "/clock", NEWEST_ONLY) if parameters["publish_clock"] else None
+        self._canvas = markers.Canvas(node)
+        node.create_subscription(Command, "command", self._on_command, NEWEST_ONLY)
+        if self._lockstep:
+            self.timer = node.create_timer(_REPEAT_PERIOD_S, self._publish, clock=steady_clock())
+        else:
+            self.timer = node.create_timer(self._task.control_period_s, self._step, clock=steady_clock())
+
+    @property
+    def episode(self) -> int:
+        return self._gate.episode
+
+    def restart(self) -> None:
+        """After a reset."""
+        self._gate.begin_episode()
+        self._publish()
+        if not self.timer.is_canceled():
+            self.timer.reset()
+
+    def _on_command(self, command: Command) -> None:
+        if self._gate.offer(command.episode, command.step, np.array(command.action)) and self._lockstep:
+            self._step()
+            self.timer.reset()
+
+    def _step(self) -> None:
+        self._simulator.step(self._gate.advance())
+        self._time_ns += round(self._task.control_period_s * 1e9)
+        self._publish()
+
+    def _publish(self) -> None:
+        simulator = self._simulator
+        seconds, nanoseconds = divmod(self._time_ns, 10**9)
+        header = Header(stamp=Time(sec=seconds, nanosec=nanoseconds), frame_id=WORLD_FRAME)
+        if self._ticks:
+            self._ticks.publish(Clock(clock=header.stamp))
+        step = Step(self._gate.episode, self._gate.step, simulator.observation, simulator.applied_action)
+        self._observations.publish(observation_to_message(header, self._task, step))
+        names, positions, velocities = simulator.joint_states()
+        self._joint_states.publish(JointState(header=header, name=names, position=positions, velocity=velocities))
+        self._canvas.draw(WORLD_FRAME, lambda: markers.scene(self._task, simulator.observation))
+        self._show()
