@@ -8,15 +8,28 @@ from pathlib import Path
 
 
 @contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Name `path` in a failure: a full disk names no file, and other errors name a scratch one."""
+    try:
+        yield
+    except OSError as error:
+        if error.strerror is None:  # it has been through here, or is not the system's
+            raise
+        raise OSError(f"cannot write {path}: {error.strerror}") from error
+
+
+@contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path to write, and move it onto `path` if the block ends without an error."""
-    path.parent.mkdir(parents=True, exist_ok=True)
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
     # The suffix stays, because encoders choose their format by it.
     scratch = path.with_name(f".{path.stem}.{uuid.uuid4().hex[:8]}{path.suffix}")
     try:
-        yield scratch
-        with scratch.open("r+b") as written:
-            os.fsync(written.fileno())
-        scratch.replace(path)
+        with writing(path):
+            yield scratch
+            with scratch.open("r+b") as written:
+                os.fsync(written.fileno())
+            scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)

@@ -1,5 +1,6 @@
 """Films a simulation."""
 
+import shutil
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -9,12 +10,13 @@ import gymnasium
 import imageio.v2 as imageio
 import numpy as np
 
-from plangan_core.atomic import replacing
+from plangan_core.atomic import replacing, writing
 from plangan_core.errors import InputError, MissingDependencyError
 from plangan_core.tasks.scene import Camera
 from plangan_core.tasks.task import Task
 
 _MAX_FRAMES = 1500  # a minute of Fetch; a GIF is built in memory
+_ROOM_BYTES = 200 * 10**6
 
 
 @contextmanager
@@ -24,6 +26,10 @@ def filming(env: gymnasium.Env, task: Task, path: Path | None) -> Iterator[Calla
         yield lambda goal: None
         return
 
+    with writing(path):  # the encoders fail obscurely on a full disk, or not at all
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if shutil.disk_usage(path.parent).free < _ROOM_BYTES:
+            raise InputError(f"cannot write {path}: a video needs {_ROOM_BYTES // 10**6} MB free on its disk")
     spec, frames = task.spec, iter(range(_MAX_FRAMES))
     gif = path.suffix.lower() == ".gif"
     timing: dict[str, Any] = (

@@ -33,7 +33,7 @@ def node_command(executable: str, namespace: str, **parameters: object) -> list[
     command = [str(path), "--ros-args", "-r", f"__ns:={namespace}", "-r", "/clock:=clock", "--log-level", "warn"]
     command += ["-r", "/diagnostics:=diagnostics"]
     for name, value in parameters.items():
-        command += ["-p", f"{name}:={value}"]
+        command += ["--params-file", str(value)] if name == "params_file" else ["-p", f"{name}:={value}"]
     return command
 
 

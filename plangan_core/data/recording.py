@@ -1,5 +1,6 @@
 """Keeps the episodes of a simulation, for `--record`."""
 
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+from plangan_core.atomic import writing
 from plangan_core.data.episodes import Episode
 from plangan_core.errors import InputError
 from plangan_core.runtime.spec import TaskSpec
@@ -54,10 +56,24 @@ def recording(spec: TaskSpec, path: Path | None) -> Iterator[Recorder]:
     recorder = Recorder(enabled=path is not None)
     if path is not None and path.exists():
         raise InputError(f"{path} exists already. Choose a new name for the recording.")
+    if path is not None:
+        with writing(path):  # find out now, and not when the steps have been taken
+            path.parent.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=path.parent).close()
     try:
         yield recorder
     finally:
         if path is not None and (episodes := recorder.episodes()):
-            from plangan_core.data.rosbag import write_rosbag  # its type stores are slow to import
+            _keep(episodes, spec, path)
 
-            write_rosbag(episodes, spec, path)
+
+def _keep(episodes: list[Episode], spec: TaskSpec, path: Path) -> None:
+    """A real arm's steps are dear, so if their disk is full they go among the temporary files."""
+    from plangan_core.data.rosbag import write_rosbag  # its type stores are slow to import
+
+    try:
+        write_rosbag(episodes, spec, path)
+    except OSError as error:
+        spare = Path(tempfile.mkdtemp(prefix="plangan_"), path.name)
+        write_rosbag(episodes, spec, spare)
+        raise OSError(f"{error}. The recording is in {spare}.") from error

@@ -13,6 +13,7 @@ from rosbags.rosbag2 import ReaderError, StoragePlugin, Writer
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
+from plangan_core.atomic import writing
 from plangan_core.data.checking import checked_episode, require_within_limit
 from plangan_core.data.episodes import Episode
 from plangan_core.errors import InputError
@@ -77,7 +78,7 @@ def write_rosbag(episodes: Sequence[Episode], spec: TaskSpec, path: Path) -> Non
     """Write a new folder, in MCAP, as `ros2 bag record` would have."""
     store = make_typestore()
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as scratch:
+    with writing(path), tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as scratch:
         with Writer(Path(scratch, path.name), version=8, storage_plugin=StoragePlugin.MCAP) as writer:
             connection = writer.add_connection("/observation", MESSAGE_TYPE, typestore=store)
             times_ns = itertools.count(0, round(spec.control_period_s * 1e9))

@@ -19,6 +19,7 @@ _FORMAT = "plangan_memory"
 _MAX_BUMPS = 100
 _MAX_TRIALS = 400
 _MAX_FILE_BYTES = 10**7
+_MAX_VALUE = 10**9
 _DOUBT_RADIUS_CELLS = 8
 
 
@@ -89,21 +90,25 @@ class Memory:
             if content["format"] != _FORMAT:
                 raise ValueError(f"its format is {content['format']!r}")
             require_readable(path, content["format_version"], FORMAT_VERSION)
+            if len(content["bumps"]) > _MAX_BUMPS or len(content["trials"]) > _MAX_TRIALS or content["repetitions"] < 0:
+                raise ValueError("its counts are out of range")
             return cls(
-                repetitions=int(_finite(content["repetitions"])),
+                repetitions=int(_plausible(content["repetitions"])),
                 bumps=[
-                    Bump(_finite(x), _finite(y), None if to is None else _finite(to)) for x, y, to in content["bumps"]
+                    Bump(_plausible(x), _plausible(y), None if to is None else _plausible(to))
+                    for x, y, to in content["bumps"]
                 ],
-                trials=[Trial._make([*map(_finite, numbers), bool(ok)]) for *numbers, ok in content["trials"]],
-                trail={(int(_finite(x)), int(_finite(y))) for x, y in content["trail"]},
+                trials=[Trial._make([*map(_plausible, numbers), bool(ok)]) for *numbers, ok in content["trials"]],
+                trail={(int(_plausible(x)), int(_plausible(y))) for x, y in content["trail"]},
             )
         except (KeyError, TypeError, ValueError, RecursionError) as error:
+            cause = f"{type(error).__name__}: {error}"[:100]
             raise StoredFileError(
-                f"{path} is damaged, or is not an executor's memory ({error!r}). Move it away to start afresh."
+                f"{path} is damaged, or is not an executor's memory ({cause}). Move it away to start afresh."
             ) from error
 
 
-def _finite(value: float) -> float:
-    if not math.isfinite(value):
+def _plausible(value: float) -> float:
+    if not -_MAX_VALUE < value < _MAX_VALUE:
         raise ValueError(f"it holds {value}")
     return value

@@ -20,6 +20,7 @@ from plangan_core.versions import require_readable
 
 FORMAT_VERSION = 1
 _KEY = "plangan_checkpoint"
+_HEADER_KEYS = {"task", "settings", "progress", "numpy_random"}
 
 
 def save_checkpoint(trainer: Trainer, path: Path) -> None:
@@ -48,6 +49,7 @@ def save_checkpoint(trainer: Trainer, path: Path) -> None:
 
 @dataclass(frozen=True)
 class Checkpoint:
+    path: Path
     header: dict[str, Any]
     groups: dict[str, dict[str, Tensor]]
 
@@ -58,6 +60,8 @@ class Checkpoint:
             with safe_open(path, "pt") as file:
                 header = json.loads(file.metadata()[_KEY])
                 require_readable(path, header["format_version"], FORMAT_VERSION)
+                if missing := _HEADER_KEYS - header.keys():
+                    raise ValueError(f"it has no {min(missing)}")
                 for name in file.offset_keys():
                     group, key = name.split("/")
                     groups.setdefault(group, {})[key] = file.get_tensor(name).clone()
@@ -65,7 +69,7 @@ class Checkpoint:
             raise StoredFileError(f"there is no run to resume: {path} does not exist") from error
         except (SafetensorError, KeyError, TypeError, ValueError) as error:
             raise StoredFileError(f"{path} is damaged, or is not a plangan checkpoint: {error}") from error
-        return cls(header, groups)
+        return cls(path, header, groups)
 
     def trainer(self, task: Task) -> Trainer:
         """The run as it was saved, on the CPU."""
@@ -75,6 +79,13 @@ class Checkpoint:
 
     def restore(self, trainer: Trainer) -> None:
         """Put a new trainer into the state of the one that was saved."""
+        try:
+            self._restore(trainer)
+        except (KeyError, RuntimeError, TypeError, ValueError) as error:
+            cause = " ".join(str(error).split())[:200]
+            raise StoredFileError(f"{self.path} does not fit this task's networks, or is damaged: {cause}") from error
+
+    def _restore(self, trainer: Trainer) -> None:
         trainer.learner.load_state_dict(self.groups["learner"])
         for name, optimiser in trainer.learner.optimisers.items():
             state = optimiser.state_dict()

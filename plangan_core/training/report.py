@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 from tensorboardX import SummaryWriter
 
-from plangan_core.atomic import replacing
+from plangan_core.atomic import replacing, writing
 
 Row = dict[str, float]
 
@@ -22,7 +22,8 @@ def write_reports(history: Sequence[Row], title: str, folder: Path) -> None:
     step = int(history[-1]["updates"])
     # purge_step drops what a killed run logged after its last checkpoint.
     # Without the suffix, two event files of the same second would have one name.
-    with SummaryWriter(str(folder / "tensorboard"), purge_step=step, filename_suffix=f".{step}") as writer:
+    events = folder / "tensorboard"
+    with writing(events), SummaryWriter(str(events), purge_step=step, filename_suffix=f".{step}") as writer:
         for name, value in history[-1].items():
             writer.add_scalar(name, value, step)
 

@@ -15,6 +15,7 @@ from tqdm import tqdm
 from plangan_core.atomic import replacing
 from plangan_core.data.episodes import Episode
 from plangan_core.errors import InputError
+from plangan_core.schema import validate
 from plangan_core.tasks.task import Task
 from plangan_core.training.checkpoint import Checkpoint, save_checkpoint
 from plangan_core.training.export import export_model
@@ -137,7 +138,7 @@ def require_unused(folder: Path) -> None:
 def require_same_run(checkpoint: Checkpoint, task: Task, settings: Settings, folder: Path) -> None:
     if checkpoint.header["task"] != task.spec.name:
         raise InputError(f"{folder} holds a run of {checkpoint.header['task']}, not of {task.spec.name}")
-    stored = Settings.model_validate(checkpoint.header["settings"])
+    stored = validate(Settings, checkpoint.header["settings"], str(checkpoint.path))
     changed = [name for name, value in settings if value != getattr(stored, name) and name not in _MAY_CHANGE_ON_RESUME]
     if changed:
         raise InputError(

@@ -5,6 +5,8 @@ from contextlib import ExitStack
 import numpy as np
 import pytest
 import rclpy
+from geometry_msgs.msg import PoseStamped, TwistStamped
+from rcl_interfaces.srv import ListParameters
 from rclpy.signals import SignalHandlerOptions
 
 from plangan_ros.client import Client
@@ -19,17 +21,50 @@ class Rig:
         self.namespace, self._stack = fresh_namespace(), stack
         self.client = Client(self.namespace, timeout_s=60)
         stack.callback(self.client.destroy_node)
-        self.observations = []
-        self.client.create_subscription(Observation, "observation", self.observations.append, 1000)
+        self.observations = self.listen(Observation, "observation")
+        self.nodes, self._parameters = {}, {}
 
     def start(self, executable, **parameters):
-        return self._stack.enter_context(running(executable, self.namespace, **parameters))
+        self._parameters[executable] = parameters
+        self.nodes[executable] = self._stack.enter_context(running(executable, self.namespace, **parameters))
+        return self.nodes[executable]
 
-    def watch(self, count):
-        """The next observations."""
-        seen = len(self.observations)
-        self.client.spin_until(lambda: len(self.observations) >= seen + count)
-        return self.observations[seen : seen + count]
+    def restart(self, executable):
+        """DDS lists a killed node for a while yet, so wait until the new one has answered."""
+        self.nodes[executable].wait(10)
+        self.start(executable, **self._parameters[executable])
+        service = self.client.create_client(ListParameters, f"{executable}/list_parameters")
+        requests = []
+        asker = self.client.create_timer(0.2, lambda: requests.append(service.call_async(ListParameters.Request())))
+        self.client.spin_until(lambda: sum(request.done() for request in requests) >= 3)
+        asker.cancel()
+
+    def catch_up(self):
+        """Take in what has arrived."""
+        for _ in range(50):
+            self.client.executor.spin_once(timeout_sec=0)
+
+    def start_arm(self, sim=(), **bridge):
+        """A played arm and its bridge, not yet enabled."""
+        self.poses = self.listen(PoseStamped, "end_effector_pose")
+        self.twists = self.listen(TwistStamped, "twist_command")
+        self.start("sim_bridge", play_arm=True, **dict(sim))
+        self.start("robot_bridge", **bridge)
+
+    def enable(self):
+        self.client.spin_until(lambda: self.client.enable().success)
+
+    def listen(self, kind, topic):
+        heard = []
+        self.client.create_subscription(kind, topic, heard.append, 1000)
+        return heard
+
+    def watch(self, count, heard=None):
+        """The next observations, or the next of `heard`."""
+        heard = self.observations if heard is None else heard
+        seen = len(heard)
+        self.client.spin_until(lambda: len(heard) >= seen + count)
+        return heard[seen : seen + count]
 
     def under_way(self, send, *arguments, **fields):
         """Send a goal, and wait until it has taken a few steps."""

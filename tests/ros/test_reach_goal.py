@@ -1,6 +1,4 @@
 import math
-import signal
-import subprocess
 
 import numpy as np
 import pytest
@@ -16,7 +14,6 @@ from plangan_core.tasks.fetch.simulator import FetchSimulator
 from plangan_ros.action import ReachGoal, RepeatTask
 from plangan_ros.messages import from_point
 from plangan_ros.msg import Command, Observation
-from plangan_ros.processes import node_command
 
 Code = ReachGoal.Result
 START, FAR = (1.2, 0.55), (1.48, 0.98)  # more than a second apart
@@ -24,7 +21,8 @@ START, FAR = (1.2, 0.55), (1.48, 0.98)  # more than a second apart
 
 @pytest.fixture
 def real_time(rig):
-    rig.bridge, rig.server = rig.start("sim_bridge"), rig.start("planner_server")
+    rig.start("sim_bridge")
+    rig.start("planner_server")
     assert rig.client.reset(position=START).success
     return rig
 
@@ -66,16 +64,6 @@ def test_in_real_time_the_cube_comes_to_rest_at_the_target_and_the_arm_holds(rea
     )
 
 
-def test_a_cancel_stops_the_arm(real_time):
-    handle = real_time.under_way(real_time.client.reach, FAR)
-
-    real_time.client.wait(handle.cancel_goal_async())
-
-    reply = real_time.client.wait(handle.get_result_async())
-    assert (reply.status, reply.result.error_code) == (GoalStatus.STATUS_CANCELED, Code.CANCELED)
-    real_time.assert_arm_holds()
-
-
 def test_a_newer_goal_preempts_but_an_invalid_one_does_not(real_time):
     client = real_time.client
     first = real_time.under_way(client.reach, FAR)
@@ -110,38 +98,6 @@ def test_budgets_and_leases_end_a_goal(real_time):
     assert client.result(client.reach(FAR, max_steps=2)).error_code == Code.OUT_OF_STEPS
     assert client.result(client.reach(FAR, lease=0.2)).error_code == Code.LAPSED
     real_time.assert_arm_holds()
-
-
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
-def test_a_signalled_server_answers_its_client_and_exits_cleanly(real_time, ending):
-    result = real_time.under_way(real_time.client.reach, FAR).get_result_async()
-    real_time.watch(3)
-
-    real_time.server.send_signal(ending)
-
-    assert real_time.client.wait(result).result.error_code == Code.SHUTDOWN
-    real_time.assert_arm_holds()
-    assert real_time.server.wait(10) == 0
-
-
-def test_the_arm_holds_when_the_server_dies(real_time):
-    real_time.under_way(real_time.client.reach, FAR)
-
-    real_time.server.kill()
-
-    real_time.assert_arm_holds()
-
-
-def test_the_goal_ends_when_the_bridge_dies_and_the_next_succeeds_after_a_restart(real_time):
-    client = real_time.client
-    handle = real_time.under_way(client.reach, FAR)
-
-    real_time.bridge.kill()
-
-    assert client.result(handle).error_code == Code.STALE_OBSERVATION
-    real_time.start("sim_bridge")
-    real_time.watch(3)
-    assert client.result(client.reach(FAR)).error_code == Code.NONE
 
 
 @pytest.mark.parametrize(("task", "vector"), [("four_rooms", [0.0] * 25), ("fetch_push", [math.nan] * 25)])
@@ -179,25 +135,6 @@ def test_a_lockstep_bridge_steps_once_for_each_matching_command_and_its_clock_ne
     assert ticks == sorted(ticks)
     assert ticks[-1] - ticks[0] == 40_000_000
     assert "shoulder_pan_joint" in joints[0].name
-
-
-@pytest.mark.parametrize(
-    ("executable", "parameters", "cause"),
-    [
-        ("planner_server", {"model": "nothing"}, "neither a file nor a shipped model"),
-        ("planner_server", {"observation_timeout": 0}, "observation_timeout"),
-        ("sim_bridge", {"world": "wal"}, "long_wall, wall"),
-        ("sim_bridge", {"lockstep": "maybe"}, "'lockstep' must be of type bool"),
-    ],
-)
-def test_a_node_that_cannot_start_says_why_in_a_line(rig, executable, parameters, cause):
-    run = subprocess.run(
-        node_command(executable, rig.namespace, **parameters), capture_output=True, text=True, timeout=60
-    )
-
-    assert run.returncode == 1
-    assert cause in run.stderr
-    assert "Traceback" not in run.stderr
 
 
 @pytest.mark.parametrize(

@@ -17,8 +17,8 @@ TARGETS = [(1.46, 0.75), (1.22, 0.75)]
 def real_time(rig, tmp_path):
     rig.memory = tmp_path / "memory.json"
     rig.start("sim_bridge", world="empty")
-    rig.server = rig.start("planner_server")
-    rig.executor = rig.start("repetition_executor", memory=rig.memory, planner_timeout=3)
+    rig.start("planner_server")
+    rig.start("repetition_executor", memory=rig.memory)
     assert rig.client.result(rig.client.reach(TARGETS[1])).error_code == Code.NONE  # so, both are up
     return rig
 
@@ -64,23 +64,6 @@ def test_a_cancel_stops_the_arm_and_teaches_nothing(real_time):
     assert (reply.status, reply.result.error_code) == (GoalStatus.STATUS_CANCELED, Code.CANCELED)
     real_time.assert_arm_holds()
     assert Memory.load(real_time.memory) == Memory()
-
-
-def test_the_move_lapses_when_the_executor_dies(real_time):
-    real_time.under_way(real_time.client.repeat, [(1.5, 1.0)])
-
-    real_time.executor.kill()
-
-    real_time.assert_arm_holds(after_steps=18)
-    assert real_time.observations[-1].achieved.y < 0.93
-
-
-def test_the_task_ends_when_the_planner_server_dies(real_time):
-    handle = real_time.under_way(real_time.client.repeat, TARGETS, repetitions=50)
-
-    real_time.server.kill()
-
-    assert real_time.client.result(handle).error_code == Code.PLANNER_UNAVAILABLE
 
 
 def test_bad_goals_preemption_and_resets_get_their_own_codes(real_time):

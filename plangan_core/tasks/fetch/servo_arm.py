@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from gymnasium_robotics.utils import rotations
 
 from plangan_core.runtime.frames import Pose
 from plangan_core.tasks.fetch import layout
@@ -76,7 +75,7 @@ class ServoArm:
         return Measurement(
             now,
             Pose(observation[layout.GRIPPER] + gripper_error, np.eye(3)) if self._arrives() else None,
-            Pose(observation[layout.CUBE] + cube_error, rotations.euler2mat(angles)) if self._arrives() else None,
+            Pose.from_euler(observation[layout.CUBE] + cube_error, angles) if self._arrives() else None,
             float(observation[layout.FINGERS].sum()) if self._arrives() else None,
         )
 

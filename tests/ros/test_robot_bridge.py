@@ -1,0 +1,121 @@
+import math
+import signal
+import subprocess
+
+import numpy as np
+import pytest
+from geometry_msgs.msg import Point, Pose, PoseStamped, Quaternion, TwistStamped
+from rclpy.duration import Duration
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64, Header
+
+from plangan_core.data.sources import load_episodes
+from plangan_core.tasks import get_task
+from plangan_ros.action import ReachGoal
+from plangan_ros.messages import from_point
+from plangan_ros.msg import Command
+from plangan_ros.processes import node_command
+
+Code = ReachGoal.Result
+FLAWS = {"arm.pose_noise": 0.002, "arm.latency": 0.04, "arm.dropped": 0.05}
+UPSIDE_DOWN = Quaternion(x=1.0, w=0.0)
+
+
+def play_still_robot(rig, frame="base_link", lead_s=0.0, object_x=0.1):
+    """Written out by hand, so that it shares no arithmetic with the bridge."""
+    client = rig.client
+    end_effector, cube = (
+        client.create_publisher(PoseStamped, f"{name}_pose", 1) for name in ("end_effector", "object")
+    )
+    joints = client.create_publisher(JointState, "joint_states", 1)
+
+    def publish():
+        now = client.get_clock().now()
+        ours, theirs = Header(stamp=now.to_msg(), frame_id="base_link"), Header(frame_id=frame)
+        theirs.stamp = (now + Duration(seconds=lead_s)).to_msg()
+        end_effector.publish(PoseStamped(header=ours, pose=Pose(position=Point(y=0.5, z=0.3), orientation=UPSIDE_DOWN)))
+        cube.publish(PoseStamped(header=theirs, pose=Pose(position=Point(x=object_x, y=0.6, z=0.025))))
+        joints.publish(JointState(header=ours, name=["elbow"], position=[1.0]))
+        joints.publish(JointState(header=ours, name=["finger"], position=[0.02]))
+
+    client.create_timer(0.02, publish)
+
+
+def test_poses_and_twists_are_mapped_between_the_robot_s_frame_and_the_model_s(rig):
+    table = {"table.x": 0, "table.y": 0.5, "table.z": 0, "table.yaw": math.pi / 2, "tool.z": 0.1}
+    rig.start("robot_bridge", task="fetch_pick_and_place", finger_joints="finger finger", max_width=0.08, **table)
+    play_still_robot(rig)
+    twists, widths = rig.listen(TwistStamped, "twist_command"), rig.listen(Float64, "gripper_command")
+    commands = rig.client.create_publisher(Command, "command", 1)
+    rig.enable()
+
+    first = rig.watch(1)[0]
+    assert widths == []  # the fingers may be holding something
+    while not (widths and from_point(twists[-1].twist.linear).any()):
+        latest = rig.watch(1)[0]
+        commands.publish(Command(episode=latest.episode, step=latest.step, action=[0.5, 0.0, 0.0, 1.0]))
+        rig.watch(3, twists)
+
+    np.testing.assert_allclose(first.vector[:11], [1.3, 0.75, 0.6, 1.4, 0.65, 0.425, 0.1, -0.1, -0.175, 0.02, 0.02])
+    assert first.vector[13] == pytest.approx(-math.pi / 2)
+    assert (first.header.frame_id, twists[-1].header.frame_id) == ("plangan_world", "base_link")
+    np.testing.assert_allclose(from_point(twists[-1].twist.linear), [0, 0.125, 0], atol=1e-9)
+    assert widths[-1].data == 0.08
+
+
+@pytest.mark.parametrize(
+    ("flaw", "cause"),
+    [
+        ({"frame": "camera"}, "'camera'"),
+        ({"lead_s": 5.0}, "ahead of this node's clock"),
+        ({"lead_s": -5.0}, "of the object is 5.0"),
+        ({"object_x": math.nan}, "must be finite"),
+    ],
+)
+def test_a_pose_that_cannot_be_trusted_is_named_and_the_arm_is_not_enabled(rig, flaw, cause):
+    rig.start("robot_bridge", finger_joints="finger")
+    play_still_robot(rig, **flaw)
+
+    rig.client.spin_until(lambda: cause in rig.client.enable().message)
+
+    assert not rig.client.enable().success
+    assert rig.observations == []
+
+
+def test_nothing_is_sent_until_it_is_enabled_and_then_goals_are_reached_through_every_flaw(rig):
+    placement = {"table.x": -0.2, "table.y": 0.6, "table.z": -0.1, "table.yaw": 2.0}
+    rig.start_arm(FLAWS | placement, **placement)
+    rig.start("planner_server", start_timeout=1)
+    rig.watch(50, rig.poses)
+
+    refused = rig.client.result(rig.client.reach((1.4, 0.8)))
+    assert (refused.error_code, rig.twists) == (Code.STALE_OBSERVATION, [])
+    assert "enabled" in refused.error_msg
+    rig.enable()
+
+    assert [rig.client.result(rig.client.reach(goal)).error_code for goal in [(1.4, 0.8), (1.3, 0.7)]] == [0, 0]
+    assert 0.2 < max(np.linalg.norm(from_point(each.twist.linear)) for each in rig.twists) <= 0.25 + 1e-9
+
+
+@pytest.mark.parametrize("ending", [None, signal.SIGINT])
+def test_explore_records_what_training_reads_also_when_interrupted(rig, tmp_path, ending):
+    rig.start_arm(max_speed=0.85)
+    rig.start("planner_server")
+    rig.enable()
+    commands = rig.listen(Command, "command")
+    explore, *ros_arguments = node_command("explore", rig.namespace)
+
+    with subprocess.Popen(
+        [explore, "--out", tmp_path / "bag", f"--steps={9999 if ending else 80}", *ros_arguments]
+    ) as run:
+        rig.watch(60, commands)
+        if ending:
+            run.send_signal(ending)
+        assert run.wait(60) == (130 if ending else 0)
+
+    episodes = load_episodes(str(tmp_path / "bag"), get_task("fetch_push"))
+    assert 50 < sum(map(len, episodes)) < (999 if ending else 80)
+    moves = np.concatenate([np.diff(each.observations[:, :2], axis=0) for each in episodes])
+    actions = np.concatenate([each.actions[:, :2] for each in episodes])
+    assert np.corrcoef(moves.ravel(), actions.ravel())[0, 1] > 0.8
+    assert not from_point(rig.watch(100, rig.twists)[-1].twist.linear).any()

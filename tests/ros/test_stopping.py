@@ -1,0 +1,235 @@
+"""Every fault ends in an arm that holds, a truthful result, and a next goal that succeeds.
+
+Holding is judged from the simulator's own positions and stamps, so a slow test process does not count.
+"""
+
+import signal
+import time
+
+import numpy as np
+import onnx
+import pytest
+from action_msgs.msg import GoalStatus
+from rclpy.time import Time
+
+from plangan_core.runtime.planner import SHIPPED_MODELS
+from plangan_ros.action import RepeatTask
+from plangan_ros.messages import from_point
+from plangan_ros.msg import Command
+
+Code = RepeatTask.Result
+START, FAR, NEAR = (1.2, 0.55), (1.48, 0.98), (1.3, 0.7)  # FAR is more than a second away
+PERIOD_S = {"sim_bridge": 0.04, "robot_bridge": 0.033 / 0.25}
+SIGNALS = [signal.SIGINT, signal.SIGTERM, signal.SIGKILL]
+
+
+def start(rig, bridge, *others):
+    if bridge == "robot_bridge":
+        rig.start_arm()
+    else:
+        rig.start("sim_bridge")
+    for executable in ("planner_server", *others):
+        rig.start(executable, **({"planner_timeout": 3} if executable == "repetition_executor" else {}))
+    rig.bridge = bridge
+    assert rig.client.reset(position=START).success
+    if bridge == "robot_bridge":
+        rig.enable()
+    assert rig.client.result(rig.client.reach(START)).error_code == Code.NONE  # so, everything is up
+
+
+def now(rig):
+    """Where in the arm's story a fault strikes: a time, or for the simulator alone a step."""
+    if rig.bridge == "robot_bridge":
+        return time.time()
+    rig.catch_up()
+    return rig.observations[-1].step
+
+
+def assert_holds_within(rig, fault_at, seconds=None):
+    """It was moving at the fault, and is still from `seconds` after it. The default is three control periods."""
+    period_s = PERIOD_S[rig.bridge]
+    seconds = seconds or 3 * period_s
+    if rig.bridge == "robot_bridge":
+        poses = rig.watch(round(100 * seconds) + 60, rig.poses) and rig.poses
+        times = np.array([Time.from_msg(each.header.stamp).nanoseconds / 1e9 - fault_at for each in poses])
+        places = np.array([from_point(each.pose.position) for each in poses])
+    else:
+        steps = rig.watch(round(seconds / period_s) + 20) and rig.observations
+        steps = [each for each in steps if each.episode == steps[-1].episode]
+        times = np.array([(each.step - fault_at) * period_s for each in steps])
+        places = np.array([each.vector[:3] for each in steps])
+    assert np.ptp(places[(times > -0.3) & (times < period_s)], axis=0).max() > 0.01
+    assert np.ptp(places[times > seconds - 1e-6], axis=0).max() < 0.005
+
+
+def assert_next_goal_succeeds(rig):
+    rig.watch(3)
+    assert rig.client.result(rig.client.reach(NEAR)).error_code == Code.NONE
+
+
+@pytest.mark.parametrize("bridge", PERIOD_S)
+def test_a_cancel(rig, bridge):
+    start(rig, bridge)
+    handle = rig.under_way(rig.client.reach, FAR)
+
+    rig.client.wait(handle.cancel_goal_async())
+
+    assert_holds_within(rig, now(rig))
+    reply = rig.client.wait(handle.get_result_async())
+    assert (reply.status, reply.result.error_code) == (GoalStatus.STATUS_CANCELED, Code.CANCELED)
+    assert_next_goal_succeeds(rig)
+
+
+@pytest.mark.parametrize(
+    ("bridge", "ending"), [("robot_bridge", signal.SIGKILL), *(("sim_bridge", s) for s in SIGNALS)]
+)
+def test_the_end_of_the_server(rig, bridge, ending):
+    start(rig, bridge)
+    result = rig.under_way(rig.client.reach, FAR).get_result_async()
+    rig.watch(2)
+
+    rig.nodes["planner_server"].send_signal(ending)
+
+    assert_holds_within(rig, now(rig))
+    if ending != signal.SIGKILL:
+        assert rig.client.wait(result).result.error_code == Code.SHUTDOWN
+        assert rig.nodes["planner_server"].wait(10) == 0
+    rig.restart("planner_server")
+    assert_next_goal_succeeds(rig)
+
+
+def test_commands_that_cease_and_come_back_late(rig):
+    start(rig, "robot_bridge")
+    handle, server = rig.under_way(rig.client.reach, FAR, lease=30.0), rig.nodes["planner_server"]
+
+    server.send_signal(signal.SIGSTOP)
+    try:
+        assert_holds_within(rig, now(rig))
+        old, commands = rig.observations[-4], rig.client.create_publisher(Command, "command", 1)
+        for _ in range(8):
+            commands.publish(Command(episode=old.episode, step=old.step, action=[1.0, 0.0, 0.0, 0.0]))
+            assert not from_point(rig.watch(10, rig.twists)[-1].twist.linear).any()
+    finally:
+        server.send_signal(signal.SIGCONT)
+
+    assert rig.client.result(handle).error_code == Code.STALE_OBSERVATION
+
+
+@pytest.mark.parametrize("ending", SIGNALS)
+def test_the_end_of_the_robot_bridge(rig, ending):
+    start(rig, "robot_bridge")
+    handle = rig.under_way(rig.client.reach, FAR)
+
+    rig.nodes["robot_bridge"].send_signal(ending)
+
+    assert_holds_within(rig, now(rig))
+    assert rig.client.result(handle).error_code == Code.STALE_OBSERVATION
+    assert ending == signal.SIGKILL or not from_point(rig.twists[-1].twist.linear).any()
+    rig.restart("robot_bridge")
+    rig.enable()
+    assert_next_goal_succeeds(rig)
+
+
+@pytest.mark.parametrize("bridge", PERIOD_S)
+def test_the_death_of_the_simulator(rig, bridge):
+    start(rig, bridge)
+    handle = rig.under_way(rig.client.reach, FAR)
+
+    rig.nodes["sim_bridge"].kill()
+    died_at = time.time()
+
+    assert rig.client.result(handle).error_code == Code.STALE_OBSERVATION
+    if bridge == "robot_bridge":  # for which this is the loss of every measurement
+        moving = [each for each in rig.twists if from_point(each.twist.linear).any()]
+        assert Time.from_msg(moving[-1].header.stamp).nanoseconds / 1e9 < died_at + 3 * PERIOD_S[bridge]
+    rig.restart("sim_bridge")
+    assert_next_goal_succeeds(rig)
+
+
+@pytest.mark.parametrize(
+    ("bridge", "ending"), [("robot_bridge", signal.SIGKILL), *(("sim_bridge", s) for s in SIGNALS)]
+)
+def test_the_end_of_the_executor(rig, bridge, ending):
+    start(rig, bridge, "repetition_executor")
+    result = rig.under_way(rig.client.repeat, [FAR], strategy="none").get_result_async()
+    rig.watch(2)
+
+    rig.nodes["repetition_executor"].send_signal(ending)
+
+    assert_holds_within(rig, now(rig), seconds=0.5)
+    assert ending == signal.SIGKILL or rig.client.wait(result).result.error_code == Code.SHUTDOWN
+    rig.restart("repetition_executor")
+    assert rig.client.result(rig.client.repeat([NEAR])).error_code == Code.NONE
+
+
+def test_the_death_of_the_server_under_the_executor(rig):
+    start(rig, "sim_bridge", "repetition_executor")
+    handle = rig.under_way(rig.client.repeat, [FAR])
+
+    rig.nodes["planner_server"].kill()
+
+    assert_holds_within(rig, now(rig))
+    assert rig.client.result(handle).error_code == Code.PLANNER_UNAVAILABLE
+    rig.restart("planner_server")
+    assert rig.client.result(rig.client.repeat([NEAR])).error_code == Code.NONE
+
+
+def test_disabling_the_bridge(rig):
+    start(rig, "robot_bridge")
+    handle = rig.under_way(rig.client.reach, FAR)
+
+    rig.client.enable(False)
+    disabled_at = now(rig)
+    rig.enable()
+
+    assert rig.client.result(handle).error_code == Code.RESET
+    assert_holds_within(rig, disabled_at)
+
+
+def test_a_cube_that_falls(rig, tmp_path):
+    (tmp_path / "world.yaml").write_text("start: [1.52, 0.75]")
+    rig.start("sim_bridge", world=tmp_path / "world.yaml", lockstep=True)
+    rig.start("planner_server")
+    commands = rig.client.create_publisher(Command, "command", 1)
+    while (latest := rig.watch(1)[0]).achieved.z > 0.3:  # as something else might knock it off
+        commands.publish(Command(episode=latest.episode, step=latest.step, action=[0.6, 0.0, 0.0, 0.0]))
+
+    result = rig.client.result(rig.client.reach(NEAR))
+
+    assert (result.error_code, result.steps) == (Code.OBJECT_LOST, 0)
+
+
+def model_that_fails_past(y, path):
+    """The shipped model, with an index that is out of range once the cube is beyond `y`."""
+    model = onnx.load(SHIPPED_MODELS / "fetch_push.onnx")
+    for node in model.graph.node:
+        node.output[:] = ["planned" if name == "action" else name for name in node.output]
+        node.input[:] = ["planned" if name == "action" else name for name in node.input]
+    trap = onnx.parser.parse_graph(f"""
+        trap (float[1, 25] observation, float[1, 4] planned) => (float[1, 4] action) {{
+            trap_column = Constant<value_ints = [4]>()
+            trap_limit = Constant<value_float = {y}>()
+            trap_y = Gather<axis = 1>(observation, trap_column)
+            trap_beyond = Greater(trap_y, trap_limit)
+            trap_index = Cast<to = 7>(trap_beyond)
+            trap_rows = Gather(planned, trap_index)
+            action = Flatten<axis = 2>(trap_rows)
+        }}""")
+    model.graph.node.extend(trap.node)
+    onnx.save(model, path)
+    return path
+
+
+def test_an_exception_in_the_middle_of_a_goal(rig, tmp_path):
+    rig.bridge = "sim_bridge"
+    rig.start("sim_bridge")
+    rig.start("planner_server", model=model_that_fails_past(0.7, tmp_path / "model.onnx"))
+    rig.client.reset(position=START)
+
+    result = rig.client.result(rig.client.reach(FAR))
+
+    assert result.error_code == Code.INTERNAL_ERROR
+    failed_at = next(each.step for each in rig.watch(1) and rig.observations if each.achieved == result.position)
+    assert_holds_within(rig, failed_at)
+    rig.client.reset(position=START)
+    assert rig.client.result(rig.client.reach((1.3, 0.55))).error_code == Code.NONE
