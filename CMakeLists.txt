@@ -42,10 +42,13 @@ install(PROGRAMS ${CMAKE_CURRENT_BINARY_DIR}/scripts/explore DESTINATION lib/${P
 
 if(BUILD_TESTING)
   find_package(ament_cmake_pytest REQUIRED)
-  add_python_script(python "")
+  # The ROS suite runs an arm in real time, so the core's, which runs beside it, gives way.
+  add_python_script(ros_python "")
+  set(PREFIX "nice -n 19")
+  add_python_script(core_python "")
   foreach(suite core ros)
     ament_add_pytest_test(${suite} tests/${suite}
-      PYTHON_EXECUTABLE ${CMAKE_CURRENT_BINARY_DIR}/scripts/python
+      PYTHON_EXECUTABLE ${CMAKE_CURRENT_BINARY_DIR}/scripts/${suite}_python
       WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
       # The pytest plugins that come with ROS are written for an older pytest.
       ENV PYTEST_DISABLE_PLUGIN_AUTOLOAD=1

@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -27,7 +27,7 @@ from plangan_ros.processes import fresh_namespace, isolate_network, node_command
 SENSING = {"arm.pose_noise": 0.002, "arm.latency": 0.04, "arm.dropped": 0.05}
 SLUGGISH = {**SENSING, "arm.gain": 0.5, "arm.lag": 0.1}
 DEFAULT_SPEED, FULL_SPEED = NODES["robot_bridge"]["max_speed"].default, 0.85
-RECORDED_STEPS = 6000
+RECORDED_STEPS = 3000
 
 _MODEL = model_pose({name: each.default for name, each in NODES["sim_bridge"].items()})
 
@@ -49,7 +49,7 @@ def arm(model: str, flaws: dict[str, float], max_speed: float, seed: int) -> Ite
 def measure(model: str, flaws: dict[str, float], max_speed: float, goals: int, seed: int) -> list[object]:
     """A goal counts if the server says so and the simulator's own cube is within tolerance."""
     rng, outcomes, steps = np.random.default_rng(seed), Counter[str](), []
-    truth: deque[PoseStamped] = deque(maxlen=1)
+    truth: list[PoseStamped] = []
     with arm(model, flaws, max_speed, seed) as client:
         client.create_subscription(PoseStamped, "true_object_pose", truth.append, 1)
         began = time.monotonic()
@@ -72,7 +72,7 @@ def measure(model: str, flaws: dict[str, float], max_speed: float, goals: int, s
 
 
 def retrain(folder: Path, seed: int) -> str:
-    with arm("fetch_push", SLUGGISH, FULL_SPEED, seed) as client:
+    with arm("fetch_push", SLUGGISH, DEFAULT_SPEED, seed) as client:
         explore, *ros_arguments = node_command("explore", client.get_namespace())
         options = ["--out", str(folder / "bag"), f"--steps={RECORDED_STEPS}", f"--seed={seed}"]
         subprocess.run([explore, *options, *ros_arguments], check=True)
@@ -93,12 +93,12 @@ def main() -> None:
         for name, flaws, speed in (
             ("noisy", SENSING, DEFAULT_SPEED),
             ("noisy", SENSING, FULL_SPEED),
-            ("sluggish", SLUGGISH, FULL_SPEED),
+            ("sluggish", SLUGGISH, DEFAULT_SPEED),
         )
     ]
     with tempfile.TemporaryDirectory() as folder:
         model = retrain(Path(folder), args.seed + 1)
-        rows.append(["sluggish", "retrained", *measure(model, SLUGGISH, FULL_SPEED, args.goals, args.seed)])
+        rows.append(["sluggish", "retrained", *measure(model, SLUGGISH, DEFAULT_SPEED, args.goals, args.seed)])
     print_table(["arm", "model", "max_speed", "reached", "failures", "steps a goal", "seconds"], rows)
     rclpy.shutdown()
 

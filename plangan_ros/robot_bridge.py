@@ -28,7 +28,7 @@ from plangan_ros.msg import Command, Observation
 from plangan_ros.placement import finger_joints, model_pose
 from plangan_ros.transforms import Transforms
 
-_TWIST_PERIOD_S = 0.01
+_TWIST_PERIOD_S = 0.02
 _MAX_CLOCK_LEAD_S = 0.02
 
 
@@ -48,6 +48,7 @@ class RobotBridge(Node):
         self._adapter = RobotAdapter(self._task, settings)
         self._frame, self._model_frame = parameters["frame"], parameters["model_frame"]
         self._model, self._tool = model_pose(parameters), Pose.level([parameters[f"tool.{axis}"] for axis in "xyz"])
+        self._robot = self._model.inverse()  # its frame, in the model's
         self._finger_joints = finger_joints(parameters)
         self._transforms = Transforms(self, self._frame, self._model_frame, self._model)
         self._refusals: dict[str, str] = {}  # topic -> why its latest message was refused
@@ -142,7 +143,7 @@ class RobotBridge(Node):
             self._adapter.estimator.see_fingers(measured_at, width_m)
 
     def _in_model_frame(self, message: PoseStamped) -> Pose:
-        return self._model.inverse() @ self._transforms.in_robot_frame(message)
+        return self._robot @ self._transforms.in_robot_frame(message)
 
     def _fault(self) -> str | None:
         fault = self._adapter.fault(time.monotonic())

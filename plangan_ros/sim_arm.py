@@ -20,7 +20,7 @@ from plangan_ros.conventions import NEWEST_ONLY, steady_clock
 from plangan_ros.messages import from_point, pose_to_message
 from plangan_ros.placement import finger_joints, model_pose
 
-_MAX_STEPS_AT_ONCE = 5  # to catch up with the wall clock
+_MAX_STEPS_AT_ONCE = 30  # to catch up with the wall clock
 
 
 class SimArm:
@@ -56,7 +56,7 @@ class SimArm:
         self._arm.forget()
 
     def _on_twist(self, twist: TwistStamped) -> None:
-        self._arm.move(self._time, self._model.rotation.T @ from_point(twist.twist.linear))
+        self._arm.move(time.monotonic(), self._model.rotation.T @ from_point(twist.twist.linear))
 
     def _step(self) -> None:
         now = time.monotonic()
@@ -65,13 +65,13 @@ class SimArm:
             self._time += PERIOD_S
             for measurement in self._arm.step(self._time):
                 self._report(measurement)
+
+    def _report(self, measurement: Measurement) -> None:
+        header = self._header(measurement.time)
         if self._truth.get_subscription_count():
             cube = self._simulator.spec.achieved(self._simulator.observation)
             self._truth.publish(self._stamped(self._header(self._time), Pose.level(cube.tolist())))
         self._show()
-
-    def _report(self, measurement: Measurement) -> None:
-        header = self._header(measurement.time)
         if measurement.gripper is not None:
             self._end_effector.publish(self._stamped(header, measurement.gripper))
         if measurement.object is not None:

@@ -24,9 +24,13 @@ class Track:
             self._samples.append((time, values))
 
     def recent(self, window_s: float, at_least: int = 1) -> tuple[np.ndarray, np.ndarray]:
-        """Times and values, over so long before the newest."""
-        count = max(at_least, sum(time >= self.time - window_s for time, _ in self._samples))
-        times, values = zip(*list(self._samples)[-count:], strict=True)
+        """Times and values, from the newest back over so long."""
+        since, samples = self.time - window_s, []
+        for sample in reversed(self._samples):
+            if sample[0] < since and len(samples) >= at_least:
+                break
+            samples.append(sample)
+        times, values = zip(*samples, strict=True)
         return np.array(times), np.array(values)
 
     def line(self, window_s: float, now: float, noise: float) -> tuple[np.ndarray, np.ndarray]:

@@ -16,8 +16,8 @@ class Pose:
 
     @classmethod
     def from_quaternion(cls, position: Sequence[float], xyzw: Sequence[float]) -> "Pose":
-        axis, w = np.divide(xyzw[:3], norm := math.hypot(*xyzw)), xyzw[3] / norm
-        cross = np.cross(np.eye(3), axis)
+        x, y, z, w = np.divide(xyzw, math.hypot(*xyzw)).tolist()
+        cross = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
         return cls(np.array(position, float), np.eye(3) + 2 * w * cross + 2 * cross @ cross)
 
     @classmethod
@@ -43,7 +43,8 @@ class Pose:
         """x, y, z, w: the leading eigenvector of Davenport's matrix, which needs no special cases."""
         rotation, trace = self.rotation, np.trace(self.rotation)
         skew = (rotation - rotation.T)[[2, 0, 1], [1, 2, 0]]
-        matrix = np.block([[rotation + rotation.T - trace * np.eye(3), skew[:, None]], [skew, trace]])
+        matrix = np.full((4, 4), trace)
+        matrix[:3, :3], matrix[:3, 3], matrix[3, :3] = rotation + rotation.T - trace * np.eye(3), skew, skew
         return np.linalg.eigh(matrix)[1][:, -1]
 
     def euler(self) -> np.ndarray:

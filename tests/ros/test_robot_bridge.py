@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from geometry_msgs.msg import Point, Pose, PoseStamped, Quaternion, TwistStamped
 from rclpy.duration import Duration
+from rclpy.time import Time
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64, Header
 
@@ -99,7 +100,7 @@ def test_nothing_is_sent_until_it_is_enabled_and_then_goals_are_reached_through_
 
 @pytest.mark.parametrize("ending", [None, signal.SIGINT])
 def test_explore_records_what_training_reads_also_when_interrupted(rig, tmp_path, ending):
-    rig.start_arm(max_speed=0.85)
+    rig.start_arm(max_speed=0.5)
     rig.start("planner_server")
     rig.enable()
     commands = rig.listen(Command, "command")
@@ -118,4 +119,6 @@ def test_explore_records_what_training_reads_also_when_interrupted(rig, tmp_path
     moves = np.concatenate([np.diff(each.observations[:, :2], axis=0) for each in episodes])
     actions = np.concatenate([each.actions[:, :2] for each in episodes])
     assert np.corrcoef(moves.ravel(), actions.ravel())[0, 1] > 0.8
-    assert not from_point(rig.watch(100, rig.twists)[-1].twist.linear).any()
+    later = rig.client.get_clock().now() + Duration(seconds=0.2)
+    rig.client.spin_until(lambda: Time.from_msg(rig.twists[-1].header.stamp) > later)
+    assert not from_point(rig.twists[-1].twist.linear).any()

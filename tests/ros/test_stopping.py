@@ -50,7 +50,7 @@ def assert_holds_within(rig, fault_at, seconds=None):
     period_s = PERIOD_S[rig.bridge]
     seconds = seconds or 3 * period_s
     if rig.bridge == "robot_bridge":
-        poses = rig.watch(round(100 * seconds) + 60, rig.poses) and rig.poses
+        poses = rig.watch(round(50 * seconds) + 30, rig.poses) and rig.poses
         times = np.array([Time.from_msg(each.header.stamp).nanoseconds / 1e9 - fault_at for each in poses])
         places = np.array([from_point(each.pose.position) for each in poses])
     else:

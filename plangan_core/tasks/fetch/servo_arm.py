@@ -12,6 +12,7 @@ from plangan_core.tasks.fetch import layout
 from plangan_core.tasks.fetch.simulator import FetchSimulator
 
 PERIOD_S = 0.01
+_STEPS_PER_MEASUREMENT = 2
 _FULL_SPEED_M_S = 1.13  # measured: of a full-scale action that is renewed this often
 _FINGER_GAIN = 0.5  # a finger's action is the distance that it is to move
 
@@ -38,6 +39,7 @@ class Measurement(NamedTuple):
 class ServoArm:
     def __init__(self, simulator: FetchSimulator, flaws: Flaws, seed: int) -> None:
         self._simulator, self._flaws, self._rng = simulator, flaws, np.random.default_rng(seed)
+        self._steps = 0
         self.forget()
 
     def forget(self) -> None:
@@ -64,7 +66,9 @@ class ServoArm:
         fingers = _FINGER_GAIN * (self._width_m - simulator.observation[layout.FINGERS].sum())
         simulator.servo(self._velocity / _FULL_SPEED_M_S, fingers, PERIOD_S)
 
-        self._on_their_way.append(self._measure(now))
+        self._steps += 1
+        if self._steps % _STEPS_PER_MEASUREMENT == 0:
+            self._on_their_way.append(self._measure(now))
         due = sum(now - each.time > flaws.latency_s - PERIOD_S / 2 for each in self._on_their_way)
         return [self._on_their_way.popleft() for _ in range(due)]
 
