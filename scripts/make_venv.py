@@ -26,16 +26,21 @@ def main(extras: set[str]) -> None:
     ros_python = find_ros_python()
     if state and ros_python not in (None, state["ros_python"]):
         sys.exit(f"{VENV} was made for another ROS 2 than the one now sourced. Run `make clean` first.")
+    if state and os.environ.get("ROS_WHEELS") not in (None, "", state.get("wheels", "jazzy")):
+        sys.exit(f"{VENV} was made with other ROS 2 wheels. Run `make clean` first.")
     if not state:
+        wheels = os.environ.get("ROS_WHEELS") or "jazzy"
+        if not (REQUIREMENTS / f"ros-{wheels}.txt").exists():
+            sys.exit(f"ROS_WHEELS must be jazzy or kilted, not {wheels}.")
         create(ros_python)
-        state = {"ros_python": ros_python, "extras": [], "inputs": ""}
+        state = {"ros_python": ros_python, "wheels": wheels, "extras": [], "inputs": ""}
         STATE.write_text(json.dumps(state))
 
     inputs = [ROOT / "pyproject.toml", *sorted(REQUIREMENTS.glob("*.txt"))]
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in inputs)).hexdigest()
     if digest != state["inputs"] or not extras <= set(state["extras"]):
         extras |= set(state["extras"])
-        install(extras, state["ros_python"])
+        install(extras, state["ros_python"], state.get("wheels", "jazzy"))
         STATE.write_text(json.dumps(state | {"extras": sorted(extras), "inputs": digest}))
 
 
@@ -80,7 +85,7 @@ def create(ros_python: str | None) -> None:
     (VENV / "COLCON_IGNORE").touch()
 
 
-def install(extras: set[str], ros_python: str | None) -> None:
+def install(extras: set[str], ros_python: str | None, wheels: str) -> None:
     # ROS's compiled message bindings work only with the NumPy major that they were built against.
     numpy_major = ask(ros_python, "import numpy; print(numpy.__version__.split('.')[0])") if ros_python else None
     pip = [
@@ -101,7 +106,7 @@ def install(extras: set[str], ros_python: str | None) -> None:
     if extras & {"train", "sweep", "benchmarks"} and "gpu" not in extras:
         # PyPI's torch brings gigabytes of CUDA. pip prefers the +cpu build, and takes PyPI's if it is out of reach.
         run(*pip, "--no-deps", "--retries", "0", "--extra-index-url", TORCH_CPU_INDEX, "torch")
-    ros_wheels = [] if ros_python else ["--requirement", REQUIREMENTS / "ros-jazzy.txt"]
+    ros_wheels = [] if ros_python else ["--requirement", REQUIREMENTS / f"ros-{wheels}.txt"]
     run(*pip, *ros_wheels, "--editable", f"{ROOT}[{','.join(sorted(extras))}]" if extras else ROOT)
 
     # The wheels' CMake files name a Python on the computer that built them.

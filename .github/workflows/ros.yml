@@ -9,7 +9,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        distro: [jazzy, humble]
+        distro: [jazzy, kilted, humble]
     container: ros:${{ matrix.distro }}-ros-base
     defaults:
       run:

@@ -2,6 +2,7 @@
 
 import signal
 import subprocess
+import sys
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -176,3 +177,15 @@ def test_a_short_soak_gives_every_goal_one_true_result(rig):
     soak.close()
 
     assert soak.outcomes.keys() >= {"REACHED", "CANCELED", "PREEMPTED", "RESET"}
+
+
+def test_the_nodes_on_a_robot_import_only_what_a_bare_set_up_has():
+    blocked = ["torch", "mujoco", "gymnasium", "pydantic", "onnx", "tqdm", "rosbags", "ruamel"]
+    script = f"""
+import sys
+sys.modules.update(dict.fromkeys({blocked}))
+import plangan_ros.planner_server, plangan_ros.repetition_executor, plangan_ros.robot_bridge
+print(plangan_ros.robot_bridge.get_shipped_task("fetch_push").spec.name)
+"""
+
+    assert subprocess.run([sys.executable, "-c", script], stdout=subprocess.PIPE, text=True).stdout == "fetch_push\n"
