@@ -33,7 +33,9 @@ class Soak:
         self._clients = [Client(namespace, timeout_s=30) for _ in range(2)]
         self._rng = np.random.default_rng(seed)
         self._seen: deque[Observation] = deque(maxlen=500)
-        self._clients[0].create_subscription(Observation, "observation", lambda message: self._seen.append(message), 500)
+        self._clients[0].create_subscription(
+            Observation, "observation", lambda message: self._seen.append(message), 500
+        )
         self._clients[0].spin_until(lambda: self._seen)
         self._goal_ids: set[bytes] = set()
         self.outcomes = Counter[str]()

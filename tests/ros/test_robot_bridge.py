@@ -4,7 +4,7 @@ import subprocess
 
 import numpy as np
 import pytest
-from geometry_msgs.msg import Point, Pose, PoseStamped, Quaternion, TwistStamped
+from geometry_msgs.msg import Point, Pose, PoseStamped, Quaternion, TransformStamped, TwistStamped, Vector3
 from rclpy.duration import Duration
 from rclpy.time import Time
 from sensor_msgs.msg import JointState
@@ -81,6 +81,23 @@ def test_a_pose_that_cannot_be_trusted_is_named_and_the_arm_is_not_enabled(rig, 
 
     assert not rig.client.enable().success
     assert rig.observations == []
+
+
+def test_with_tf2_a_camera_s_poses_are_transformed_and_the_model_s_frame_is_published(rig):
+    tf2_ros = pytest.importorskip("tf2_ros", reason="tf2 is not installed: it is not among the ROS 2 wheels")
+    camera = TransformStamped(header=Header(frame_id="base_link"), child_frame_id="overhead")
+    camera.transform.translation, camera.transform.rotation = Vector3(x=0.5, y=0.7, z=0.45), UPSIDE_DOWN
+    tf2_ros.StaticTransformBroadcaster(rig.client).sendTransform(camera)
+    rig.listener = tf2_ros.TransformListener(buffer := tf2_ros.Buffer(), rig.client)
+    rig.start("robot_bridge", finger_joints="finger", model_frame="ours")
+    play_still_robot(rig, frame="overhead")
+
+    rig.enable()
+
+    np.testing.assert_allclose(from_point(rig.watch(1)[0].achieved), [1.2, 0.85, 0.425])
+    rig.client.spin_until(lambda: buffer.can_transform("base_link", "ours", Time()))
+    origin = buffer.lookup_transform("base_link", "ours", Time()).transform.translation
+    np.testing.assert_allclose(from_point(origin), [-0.6, -0.75, 0], atol=1e-9)
 
 
 def test_nothing_is_sent_until_it_is_enabled_and_then_goals_are_reached_through_every_flaw(rig):
