@@ -3,4 +3,3 @@ command_in_type: speed_units  # the default, unitless, would take metres a secon
 cartesian_command_in_topic: twist_command
 incoming_command_timeout: 0.1  # stops the arm if robot_bridge dies
 publish_period: 0.01
-apply_twist_commands_about_ee_frame: true

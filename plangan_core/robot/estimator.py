@@ -43,7 +43,7 @@ class Estimator:
         self._commands.append((time, self._commanded_by(time), velocity))
 
     def ages(self, now: float) -> dict[str, float]:
-        tracks = {"end effector": self._gripper, "object": self._object, "gripper": self._fingers}
+        tracks = {"end effector": self._gripper, "object": self._object, "finger joints": self._fingers}
         return {name: now - track.time for name, track in tracks.items()}
 
     def gripper(self, now: float) -> np.ndarray:

@@ -80,6 +80,8 @@ class Drive:
             x, y, _ = self._contact.point
             who = "object" if self._contact.by_object else "gripper"
             return self.result(Outcome.BLOCKED, f"the {who} is blocked near ({x:.2f}, {y:.2f})")
+        if not np.isfinite(command).all():
+            return self.result(Outcome.INTERNAL_ERROR, "the model's action for this observation is not finite")
         # Backing off may overrun the budget: the arm must not be left pressing.
         if self.steps >= self.goal.max_steps and self._contact is None:
             return self.result(Outcome.OUT_OF_STEPS, f"not at rest at the target after {self.steps} steps")

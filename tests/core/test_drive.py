@@ -103,6 +103,7 @@ def test_a_fallen_cube_or_a_broken_observation_ends_the_goal(planner):
 
     assert outcome(5, 0.025) is Outcome.OBJECT_LOST
     assert outcome(20, np.nan) is Outcome.INVALID_OBSERVATION
+    assert outcome(20, 3e38) is Outcome.INTERNAL_ERROR  # it overflows in the graph
 
 
 @pytest.mark.parametrize(

@@ -110,7 +110,10 @@ def test_hindsight_goals_lie_ahead_in_the_same_episode_and_never_beyond_a_hop(me
     assert (goals >= path[:, 1:]).all()
     assert (goals[:, 0] - path[:, 0] >= 0.015).all()
     assert set(
-        zip(*(torch.bucketize(x, torch.tensor([1.5, 2.1])).tolist() for x in (path[:, 0], goals[:, -1])), strict=True)
+        zip(
+            *(torch.bucketize(x.contiguous(), torch.tensor([1.5, 2.1])).tolist() for x in (path[:, 0], goals[:, -1])),
+            strict=True,
+        )
     ) == {(0, 0), (1, 1), (2, 2)}
 
 

@@ -10,23 +10,64 @@ from hypothesis import strategies as st
 
 from plangan_core import Planner
 from plangan_core.errors import InputError
+from plangan_core.repetition.executor import Executor
+from plangan_core.repetition.memory import Memory
+from plangan_core.repetition.router import make_router
 from plangan_core.robot.adapter import RobotAdapter, RobotSettings
 from plangan_core.robot.track import Track
 from plangan_core.runtime.drive import Drive
 from plangan_core.runtime.frames import Pose
-from plangan_core.runtime.goal import Goal, Outcome
+from plangan_core.runtime.goal import Goal, Outcome, Result
 from plangan_core.runtime.protocol import HOLD
 from plangan_core.runtime.spec import Box
-from plangan_core.simulation import SimulatedRobot
 from plangan_core.tasks import get_task
 from plangan_core.tasks.fetch import layout
 from plangan_core.tasks.fetch.push import STOCK_GOALS
-from plangan_core.tasks.fetch.servo_arm import Flaws, ServoArm
+from plangan_core.tasks.fetch.servo_arm import PERIOD_S, Flaws, ServoArm
 
 LIMITS = Box((1.03, 0.37, 0.418), (1.63, 1.13, 0.94))
 FLAWED = Flaws(noise_m=0.002, latency_s=0.04, dropped=0.05)
 FORWARD = np.array([1.0, 0, 0, 0])
 angles = st.tuples(*[st.one_of(st.floats(-math.pi, math.pi), st.sampled_from([0, math.pi / 2, math.pi]))] * 3)
+
+
+class SimulatedRobot:
+    """`robot_bridge` and the arm that `sim_bridge` plays for it, in simulated time."""
+
+    def __init__(self, adapter, arm):
+        self.adapter, self._arm = adapter, arm
+        self.now = self._next_step_at = 0.0
+        adapter.enable(True)
+
+    def step(self):
+        """Run until the next observation."""
+        adapter, estimator = self.adapter, self.adapter.estimator
+        while True:
+            velocity, width_m = adapter.motion(self.now)
+            self._arm.move(self.now, velocity)
+            if width_m is not None:
+                self._arm.grip(width_m)
+            self.now += PERIOD_S
+            for time, gripper, cube, seen_width_m in self._arm.step(self.now):
+                if gripper is not None:
+                    estimator.see_gripper(time, gripper)
+                if cube is not None:
+                    estimator.see_object(time, cube)
+                if seen_width_m is not None:
+                    estimator.see_fingers(time, seen_width_m)
+            if self.now > self._next_step_at - PERIOD_S / 2:
+                self._next_step_at += adapter.period_s
+                if step := adapter.step(self.now):
+                    return step
+
+    def reach(self, planner, goal, on_step=lambda _: None):
+        drive = Drive(planner, goal)
+        while True:
+            on_step(step := self.step())
+            answer = drive.step(step.observation, step.applied_action, uncertainty_m=step.uncertainty_m)
+            self.adapter.offer(step.episode, step.step, HOLD if isinstance(answer, Result) else answer)
+            if isinstance(answer, Result):
+                return answer
 
 
 def make_adapter(task="fetch_push", max_speed=0.25, limits=LIMITS):
@@ -155,6 +196,19 @@ def test_at_the_default_speed_a_wall_is_still_noticed_in_time(planner):
 
     assert result.outcome is Outcome.BLOCKED
     assert max(places) < 1.33  # the wall's face
+
+
+def test_the_executor_gets_the_cube_round_a_wall(planner):
+    simulator, robot = make_robot(world="wall")
+    targets = [np.array([x, 0.75, 0]) for x in (1.46, 1.22)]
+    executor = Executor(planner.task, make_router("adaptive", planner.task, Memory()), targets, 2)
+
+    move = executor.advance(None)
+    while isinstance(move, Goal):
+        move = executor.advance(robot.reach(planner, move))
+
+    assert move.outcome is Outcome.REACHED
+    assert math.dist(simulator.observation[layout.CUBE][:2], (1.22, 0.75)) < 0.05
 
 
 def test_a_held_cube_stays_for_a_minute():
