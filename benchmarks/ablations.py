@@ -10,7 +10,7 @@ import numpy as np
 from benchmarks.harness import print_table
 from plangan_core.training.comparison import read_history
 
-STEPS = {"fetch_push": 4000, "fetch_pick_and_place": 8000}
+STEPS = {"fetch_push": 4000, "fetch_pick_and_place": 6000}
 SEEDS = 3
 # Each applies to collection as well as to evaluation. With no scores, rollouts would only cost time.
 VARIANTS = {
