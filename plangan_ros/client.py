@@ -28,6 +28,10 @@ class Client(Node):
         self._reset = self.create_client(Reset, "reset")
         self._enable = self.create_client(SetBool, "enable")
 
+    def can_reach(self) -> bool:
+        """Whether a server of `reach_goal` has been found."""
+        return bool(self._reach.server_is_ready())
+
     def reach(self, target: Sequence[float], feedback: Callable | None = None, **fields: Any) -> Any:
         """Send a `reach_goal` goal, and return its handle."""
         return self._send(self._reach, ReachGoal.Goal(target=_point(target), **fields), feedback)

@@ -44,10 +44,11 @@ class Explorer:
 
         from plangan_core.data.recording import recording
 
-        self._client.spin_until(lambda: self._heard or self._stopping.is_set())
+        self._client.spin_until(lambda: self._connected() or self._stopping.is_set())
         if not self._heard:
             return
         spec, rng, left = get_shipped_task(self._heard[0].task).spec, np.random.default_rng(seed), steps
+        self._heard.clear()
         with recording(spec, path) as recorder, tqdm(total=steps, unit="step", mininterval=1) as bar:
             while left and not self._stopping.is_set():
                 result = self._reach(_inner_point(spec.workspace, rng), noise, min(_STEPS_PER_GOAL, left))
@@ -62,6 +63,10 @@ class Explorer:
                 bar.update(len(heard))
                 if outcome_of(result) not in (Outcome.REACHED, Outcome.OUT_OF_STEPS) and not self._stopping.is_set():
                     raise PlanganError(f"{outcome_of(result).name} after {steps - left} steps: {result.error_msg}")
+
+    def _connected(self) -> bool:
+        """Or the first goal would lapse while DDS is still finding its way."""
+        return bool(self._heard and self._client.can_reach() and self._keep_alive.get_subscription_count())
 
     def _renew_lease(self) -> None:
         if self._goal_id is not None:
@@ -94,7 +99,7 @@ def main() -> int:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stopping.set())
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    print("Waiting for the robot's observations: it must be enabled.", file=sys.stderr)
+    print("Waiting for planner_server, and for the robot to be enabled.", file=sys.stderr)
     try:
         with explain_missing_extras():
             Explorer(Client(timeout_s=_PATIENCE_S), stopping).record(args.steps, args.noise, args.seed, args.out)

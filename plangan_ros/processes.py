@@ -20,7 +20,8 @@ def isolate_network() -> None:
     if os.environ.get("ROS_DISTRO") == "humble":
         os.environ["ROS_LOCALHOST_ONLY"] = "1"
     os.environ["ROS_DOMAIN_ID"] = str(1 + secrets.randbelow(100))
-    os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = f"{get_package_share_directory('plangan_ros')}/config/fastdds.xml"
+    for name in ("FASTRTPS", "FASTDDS"):  # as Fast DDS 2 and 3 call themselves
+        os.environ[f"{name}_DEFAULT_PROFILES_FILE"] = f"{get_package_share_directory('plangan_ros')}/config/fastdds.xml"
 
 
 def fresh_namespace() -> str:

@@ -139,7 +139,7 @@ class RepetitionExecutor(Node):
             self._finish(Ending(Outcome.PLANNER_UNAVAILABLE, "reach_goal does not answer: is planner_server running?"))
         elif move.sent:
             self._keep_alive.publish(move.id)
-        elif self._reach.server_is_ready():
+        elif self._reach.server_is_ready() and self._keep_alive.get_subscription_count():
             move.sent = True
             sending = self._reach.send_goal_async(
                 goal_to_message(move.goal, LEASE_S, active.episode), partial(self._on_feedback, active, move), move.id

@@ -126,7 +126,7 @@ def test_explore_records_what_training_reads_also_when_interrupted(rig, tmp_path
     with subprocess.Popen(
         [explore, "--out", tmp_path / "bag", f"--steps={9999 if ending else 80}", *ros_arguments]
     ) as run:
-        rig.watch(60, commands)
+        rig.watch(60 if ending else 1, commands)
         if ending:
             run.send_signal(ending)
         assert run.wait(60) == (130 if ending else 0)
