@@ -4,6 +4,7 @@ import csv
 import signal
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import pytest
@@ -101,7 +102,8 @@ def test_a_checkpoint_from_any_moment_continues_exactly(tmp_path):
 def test_an_interrupted_run_resumes_to_the_same_weights(plangan, tmp_path, ending):
     command = ["train", "fetch_push", "--out", str(tmp_path)]
     started = [sys.executable, "-m", "plangan_core.cli", *command, "--env-steps=99999", *TINY_FLAGS]
-    with subprocess.Popen(started, stderr=subprocess.PIPE, text=True) as process:
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a shell's background job inherits deafness to it
+    with subprocess.Popen(started, stderr=subprocess.PIPE, text=True, preexec_fn=heed) as process:
         for line in process.stderr:
             if "success" in line:
                 process.send_signal(ending)
