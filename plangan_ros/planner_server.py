@@ -37,6 +37,7 @@ from plangan_ros.msg import Command, Observation
 from plangan_ros.pace import Pace
 
 _WATCH_PERIOD_S = 0.02
+_DOZE_AFTER_S = 3.0
 _NOT_ACTIVE = Outcome.PLANNER_UNAVAILABLE, "the planner server is not in its lifecycle's active state"
 
 
@@ -72,7 +73,8 @@ class PlannerServer(ManagedNode):
         self._commands = self.create_publisher(Command, "command", NEWEST_ONLY)
         self._targets = self.create_publisher(PointStamped, "target", LATCHED)
         self._canvas = markers.Canvas(self)
-        self.create_subscription(Observation, "observation", self._on_observation, NEWEST_ONLY)
+        self._observations: Any = None
+        self._listen()
         self.create_subscription(UUID, "keep_alive", self._on_keep_alive, 10)
         self._watchdog = self.create_timer(_WATCH_PERIOD_S, self._watch, clock=steady_clock())
         self._watchdog.cancel()
@@ -162,9 +164,22 @@ class PlannerServer(ManagedNode):
         active.episode = request.episode
         active.renew_lease()
         self._active = active
+        self._listen()
         self._watchdog.reset()
         self._targets.publish(PointStamped(header=self._header(), point=to_point(drive.goal.target)))
         return active
+
+    def _listen(self) -> None:
+        self._idle_since = math.inf
+        if self._observations is None:
+            self._observations = self.create_subscription(Observation, "observation", self._on_observation, NEWEST_ONLY)
+
+    def _doze(self) -> None:
+        """Stop listening after a while with no goal: waking for each observation costs a twentieth of a core."""
+        self._idle_since = min(self._idle_since, time.monotonic())
+        if time.monotonic() - self._idle_since > _DOZE_AFTER_S:
+            self.destroy_subscription(self._observations)
+            self._observations = None
 
     def _on_observation(self, observation: Observation) -> None:
         changed = observation.task != self._robot_task
@@ -173,6 +188,7 @@ class PlannerServer(ManagedNode):
             self.get_logger().error(mismatch)
         self._watch()
         if (active := self._active) is None:
+            self._doze()
             return
         if not active.primed:
             active.primed = True  # this one may have been on its way before the goal was

@@ -58,6 +58,11 @@ def plan_seconds() -> float:
     return float(np.median(np.diff(times)))
 
 
+def idle_for(client: Client, seconds: float) -> None:
+    end = time.monotonic() + seconds
+    client.spin_until(lambda: time.monotonic() > end)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, default=100_000)
@@ -78,10 +83,10 @@ def main() -> None:
             robot.seconds.clear()
         print_table(["steps", "observation to command, ms", "99th percentile", "beyond the plan", "memory, MB"], rows)
 
-        server.cpu_percent()
         robot.repeater.timer_period_ns = 40_000_000
-        end = time.monotonic() + 10
-        client.spin_until(lambda: time.monotonic() > end)
+        idle_for(client, 5)
+        server.cpu_percent()
+        idle_for(client, 10)
         print(f"With no goal, beside a robot at 25 Hz, it uses {server.cpu_percent():.1f}% of a core.")
     rclpy.shutdown()
 

@@ -153,6 +153,16 @@ def test_a_server_that_falls_behind_counts_its_missed_deadlines(rig):
     assert int({pair.key: pair.value for pair in rig.watch(2, reports)[-1].status[0].values}["missed_deadlines"]) > 0
 
 
+def test_an_idle_server_stops_listening_and_the_next_goal_wakes_it(rig):
+    rig.start("sim_bridge")
+    rig.start("planner_server")
+    assert rig.client.result(rig.client.reach((1.3, 0.7))).error_code == Code.NONE
+
+    rig.client.spin_until(lambda: rig.client.count_subscribers("observation") == 1)  # the rig's own
+
+    assert rig.client.result(rig.client.reach((1.4, 0.8))).error_code == Code.NONE
+
+
 def test_two_robots_work_side_by_side(rig):
     with ExitStack() as stack:
         goals = {rig: (1.25, 0.85), Rig(stack): (1.45, 0.65)}
