@@ -25,7 +25,8 @@ class Track:
 
     def recent(self, window_s: float, at_least: int = 1) -> tuple[np.ndarray, np.ndarray]:
         """Times and values, from the newest back over so long."""
-        since, samples = self.time - window_s, []
+        since = self.time - window_s
+        samples: list[tuple[float, np.ndarray]] = []
         for sample in reversed(self._samples):
             if sample[0] < since and len(samples) >= at_least:
                 break
