@@ -36,6 +36,7 @@ from plangan_ros.messages import conclude, from_point, goal_to_message, result_f
 from plangan_ros.msg import Observation
 
 _WATCH_PERIOD_S = 0.05
+_RESEND_AFTER_S = 1.0  # a move may have gone to a dead server that DDS still lists
 
 
 @dataclass
@@ -43,7 +44,7 @@ class _Move:
     goal: Goal
     id: UUID
     heard_at: float  # from the planner server, on the steady clock
-    sent: bool = False
+    sent_at: float | None = None
     handle: Any = None
 
 
@@ -55,6 +56,10 @@ class _ActiveTask:
     move: _Move | None = None
     episode: int = 0  # of the first move; later ones are tied to it, so that a reset between two is noticed
     position: np.ndarray | None = None
+
+
+def _fresh_id() -> UUID:
+    return UUID(uuid=list(uuid.uuid4().bytes))
 
 
 class RepetitionExecutor(Node):
@@ -125,7 +130,7 @@ class RepetitionExecutor(Node):
         if isinstance(answer, Ending):
             self._finish(answer)
         else:
-            active.move = _Move(answer, UUID(uuid=list(uuid.uuid4().bytes)), time.monotonic())
+            active.move = _Move(answer, _fresh_id(), time.monotonic())
             self._watch()
             self._canvas.draw(self._frame, lambda: markers.route(*active.executor.router.sketch()))
 
@@ -137,10 +142,12 @@ class RepetitionExecutor(Node):
             self._finish(Ending(Outcome.CANCELED, "the client canceled the goal"))
         elif time.monotonic() - move.heard_at > self._planner_timeout_s:
             self._finish(Ending(Outcome.PLANNER_UNAVAILABLE, "reach_goal does not answer: is planner_server running?"))
-        elif move.sent:
+        elif move.sent_at and not move.handle and time.monotonic() - move.sent_at > _RESEND_AFTER_S:
+            active.move = _Move(move.goal, _fresh_id(), move.heard_at)
+        elif move.sent_at:
             self._keep_alive.publish(move.id)
         elif self._reach.server_is_ready() and self._keep_alive.get_subscription_count():
-            move.sent = True
+            move.sent_at = time.monotonic()
             sending = self._reach.send_goal_async(
                 goal_to_message(move.goal, LEASE_S, active.episode), partial(self._on_feedback, active, move), move.id
             )

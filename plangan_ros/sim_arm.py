@@ -8,6 +8,7 @@ import numpy as np
 from geometry_msgs.msg import PoseStamped, TwistStamped
 from rclpy.duration import Duration
 from rclpy.node import Node
+from rclpy.time import Time
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64, Header
 
@@ -56,7 +57,9 @@ class SimArm:
         self._arm.forget()
 
     def _on_twist(self, twist: TwistStamped) -> None:
-        self._arm.move(time.monotonic(), self._model.rotation.T @ from_point(twist.twist.linear))
+        """As in MoveIt Servo, its age counts from its stamp."""
+        age_s = (self._node.get_clock().now().nanoseconds - Time.from_msg(twist.header.stamp).nanoseconds) / 1e9
+        self._arm.move(time.monotonic() - max(0.0, age_s), self._model.rotation.T @ from_point(twist.twist.linear))
 
     def _step(self) -> None:
         now = time.monotonic()

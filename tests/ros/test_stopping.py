@@ -29,7 +29,7 @@ def start(rig, bridge, *others):
     else:
         rig.start("sim_bridge")
     for executable in ("planner_server", *others):
-        rig.start(executable, **({"planner_timeout": 3} if executable == "repetition_executor" else {}))
+        rig.start(executable)
     rig.bridge = bridge
     assert rig.client.reset(position=START).success
     if bridge == "robot_bridge":
