@@ -36,7 +36,7 @@ from plangan_ros.messages import conclude, from_point, goal_to_message, result_f
 from plangan_ros.msg import Observation
 
 _WATCH_PERIOD_S = 0.05
-_RESEND_AFTER_S = 1.0  # a move may have gone to a dead server that DDS still lists
+_RESEND_AFTER_S = 3.0  # a move may have gone to a dead server that DDS still lists
 
 
 @dataclass
