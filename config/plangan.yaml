@@ -12,6 +12,7 @@
 
     # repetition_executor
     memory: ""
+    routes: ""
     planner_timeout: 8.0
 
     # sim_bridge

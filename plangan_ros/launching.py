@@ -15,7 +15,7 @@ from launch_ros.parameter_descriptions import ParameterValue
 from plangan_ros.parameters import NODES
 
 # These parameters are launch arguments too. One that is given beats `params_file`.
-_ARGUMENTS = ("model", "device", "world", "memory", "lockstep", "viewer", "seed", "publish_clock")
+_ARGUMENTS = ("model", "device", "world", "memory", "routes", "lockstep", "viewer", "seed", "publish_clock")
 
 
 def describe(task: str, executables: Sequence[str] = ("sim_bridge", "planner_server")) -> LaunchDescription:

@@ -42,6 +42,7 @@ NODES: dict[str, dict[str, Parameter]] = {
         "model": _MODEL,
         "task": _EXPECTED_TASK,
         "memory": Parameter("", "A file that keeps what is learned across restarts; empty for none."),
+        "routes": Parameter("", "A file from `plangan learn-routes`, whose waypoints are followed; empty for none."),
         "planner_timeout": Parameter(8.0, "Seconds of silence from reach_goal that end the task.", _SECONDS),
     },
     "robot_bridge": {

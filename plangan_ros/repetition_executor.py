@@ -16,10 +16,12 @@ from rclpy.task import Future
 from std_srvs.srv import Trigger
 from unique_identifier_msgs.msg import UUID
 
+from plangan_core.causal_infogan.routes import Routes
 from plangan_core.errors import InputError
 from plangan_core.repetition.executor import Ending, Executor
 from plangan_core.repetition.memory import Memory
 from plangan_core.repetition.router import STRATEGIES, make_router
+from plangan_core.repetition.waypoints import WaypointRouter
 from plangan_core.runtime.goal import Goal, Outcome, Result
 from plangan_core.runtime.planner import Planner
 from plangan_ros import markers
@@ -69,6 +71,7 @@ class RepetitionExecutor(Node):
         memory, self._planner_timeout_s = parameters["memory"], parameters["planner_timeout"]
         self._task = Planner.load(parameters["model"]).task
         self._task.require_name(parameters["task"])
+        self._routes = Routes.load(parameters["routes"], self._task) if parameters["routes"] else None
         self._memory_file = Path(memory).expanduser() if memory else None
         self._memory = Memory.load(self._memory_file) if self._memory_file else Memory()
         self._save()  # so that a file that cannot be written is found out now
@@ -100,6 +103,8 @@ class RepetitionExecutor(Node):
         request, steps = handle.request, []
         try:
             router = make_router(request.strategy or STRATEGIES[0], self._task, self._memory)
+            if self._routes:
+                router = WaypointRouter(self._routes.plan, router, self._task)
             executor = Executor(self._task, router, [from_point(each) for each in request.targets], request.repetitions)
         except InputError as error:
             ending = Ending(Outcome.INVALID_GOAL, str(error))

@@ -7,11 +7,19 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from plangan_core.cli import evaluate, repeat, sweep, train
+from plangan_core.cli import distill, evaluate, learn_routes, learn_value, repeat, sweep, train
 from plangan_core.errors import PlanganError
 from plangan_core.extras import explain_missing_extras
 
-_COMMANDS = {"train": train, "evaluate": evaluate, "repeat": repeat, "sweep": sweep}
+_COMMANDS = {
+    "train": train,
+    "evaluate": evaluate,
+    "repeat": repeat,
+    "sweep": sweep,
+    "distill": distill,
+    "learn-value": learn_value,
+    "learn-routes": learn_routes,
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -6,8 +6,9 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+from plangan_core.errors import InputError
 from plangan_core.runtime.session import PROVIDERS
-from plangan_core.tasks import TASKS
+from plangan_core.tasks import TASKS, Task, get_task
 
 
 def whole_number(low: int, high: int) -> Callable[[str], int]:
@@ -17,6 +18,15 @@ def whole_number(low: int, high: int) -> Callable[[str], int]:
         return int(text)
 
     return parse
+
+
+def number(low: float, high: float) -> Callable[[str], float]:
+    def decimal_number(text: str) -> float:  # argparse puts this name into its message for a ValueError
+        if not low <= float(text) <= high:
+            raise argparse.ArgumentTypeError(f"must be a number from {low:g} to {high:g}, got '{text}'")
+        return float(text)
+
+    return decimal_number
 
 
 def file_ending(*suffixes: str) -> Callable[[str], Path]:
@@ -32,9 +42,36 @@ def user_path(text: str) -> Path:
     return Path(text).expanduser()
 
 
+def stored_task(name: str, reference: str | None) -> Task:
+    """The task that a file names, or the one given with --task. Only the command line may name a module to import."""
+    if reference is None and ":" in name:
+        raise InputError(f"this model's environment is in a module: if you trust it, add --task {name}")
+    return get_task(reference or name)
+
+
+def add_task_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--task", metavar="TASK", help="as for `plangan train`; needed if it is in a module of yours")
+
+
+def add_seed_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--seed", type=whole_number(0, 2**31 - 1), default=0, metavar="N", help="default: 0")
+
+
+def add_out_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--out", type=user_path, required=True, metavar="DIR", help="the folder to write")
+
+
+def add_run_arguments(parser: argparse.ArgumentParser) -> None:
+    """For the commands that build another controller from a trained run."""
+    parser.add_argument("run", type=user_path, metavar="RUN_DIR", help="a folder that `plangan train` wrote")
+    add_out_argument(parser)
+    add_seed_argument(parser)
+    add_task_argument(parser)
+
+
 def add_training_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("task", metavar="TASK", help=f"{', '.join(TASKS)}, a Gymnasium id, or module:Class")
-    parser.add_argument("--out", type=user_path, required=True, metavar="DIR", help="the folder to write")
+    add_out_argument(parser)
     parser.add_argument("--preset", choices=("compact", "paper"), help="default: compact")
     parser.add_argument(
         "--config", type=user_path, metavar="FILE", help="settings in YAML, such as a run's settings.yaml"
@@ -52,7 +89,7 @@ def add_training_arguments(parser: argparse.ArgumentParser) -> None:
 
 def add_simulation_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="a shipped model's name, a model file, or a run's folder")
-    parser.add_argument("--seed", type=whole_number(0, 2**31 - 1), default=0, metavar="N", help="default: 0")
+    add_seed_argument(parser)
     parser.add_argument("--device", choices=PROVIDERS, default="cpu", help="where to plan; default: cpu")
     parser.add_argument("--video", type=_video_file, metavar="FILE", help="film the first 1,500 steps, as .mp4 or .gif")
     parser.add_argument("--record", type=user_path, metavar="PATH", help="keep the episodes in a new rosbag2 folder")

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from plangan_core.cli.arguments import add_simulation_arguments, whole_number
+from plangan_core.cli.arguments import add_simulation_arguments, add_task_argument, number, stored_task, whole_number
 from plangan_core.errors import InputError
 from plangan_core.runtime.planner import Planner
-from plangan_core.tasks import Task, get_task
+from plangan_core.tasks import Task
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,14 +22,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="their seeds count up from --seed; default: 100",
     )
-    parser.add_argument("--task", metavar="TASK", help="as for `plangan train`; needed if it is in a module of yours")
+    parser.add_argument(
+        "--position-noise",
+        type=number(0, 1),
+        default=0.0,
+        metavar="METRES",
+        help="standard deviation added to each position that the model is shown; default: 0",
+    )
+    add_task_argument(parser)
 
 
 def _task_of(planner: Planner, reference: str | None) -> Task:
-    # Only the command line may name a module to import, never a model file.
-    if reference is None and ":" in planner.task.name:
-        raise InputError(f"this model's environment is in a module: if you trust it, add --task {planner.task.name}")
-    task = get_task(reference or planner.task.name)
+    task = stored_task(planner.task.name, reference)
     ours, theirs = ((spec.observation_dim, spec.action_dim, spec.goal_dim) for spec in (planner.task, task.spec))
     if ours != theirs:
         raise InputError(
@@ -48,7 +52,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     planner = Planner.load(args.model, args.seed, args.device)
     task = _task_of(planner, args.task)
     seeds = range(args.seed, args.seed + args.episodes)
-    plan_ms = []
+    rng, plan_ms = np.random.default_rng(args.seed), []
     with (
         recording(planner.task, args.record) as recorder,
         RecordedEnv(task.make_env(), recorder) as env,
@@ -61,9 +65,10 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
             bar.update()
 
         def timed_policy(observations: np.ndarray, goals: np.ndarray) -> np.ndarray:
-            film(goals[0])
+            observation, goal = task.with_noise(observations[0], args.position_noise, rng), goals[0]
+            film(goal)
             start = time.perf_counter()
-            action = planner.act(observations[0], goals[0])
+            action = planner.act(observation, goal)
             plan_ms.append(1e3 * (time.perf_counter() - start))
             return action[None]
 

@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from plangan_core.causal_infogan.routes import Routes
 from plangan_core.cli.arguments import add_simulation_arguments, file_ending, user_path, whole_number
 from plangan_core.errors import InputError
 from plangan_core.repetition.executor import MAX_REPETITIONS, Executor
 from plangan_core.repetition.memory import Memory
 from plangan_core.repetition.router import STRATEGIES, make_router
+from plangan_core.repetition.waypoints import WaypointRouter
 from plangan_core.runtime.goal import Outcome
 from plangan_core.runtime.planner import Planner
 from plangan_core.tasks import TASKS
@@ -28,6 +30,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--memory", type=user_path, metavar="FILE", help="start from what this file holds, and add to it"
+    )
+    parser.add_argument(
+        "--routes", type=user_path, metavar="FILE", help="follow the waypoints that `plangan learn-routes` learned"
     )
     parser.add_argument("--forget", action="store_true", help="first empty the --memory")
 
@@ -49,6 +54,8 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
         raise InputError(f"worlds are for the Fetch tasks, but this model is for {planner.task.name}")
     memory = Memory.load(args.memory) if args.memory else Memory()
     router = make_router(args.strategy, planner.task, memory)
+    if args.routes:
+        router = WaypointRouter(Routes.load(args.routes, planner.task).plan, router, planner.task)
     targets = [np.array([x, y, 0.0]) for x, y in world.targets]
     executor = Executor(planner.task, router, targets, args.repetitions)
     simulator = FetchSimulator(task, world, args.seed)

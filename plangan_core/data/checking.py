@@ -1,6 +1,6 @@
 """Refuses recorded data that does not fit a task, naming the episode and the step."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -19,20 +19,25 @@ def checked_episode(
         raise InputError(
             f"{name} has {len(actions)} actions, which needs one more observation, not {len(observations)}"
         )
-    for kind, rows, width in (
-        ("observation", observations, spec.observation_dim),
-        ("action", actions, spec.action_dim),
-    ):
-        for step, row in enumerate(rows, first_step):
-            if np.shape(row) != (width,):
-                raise InputError(
-                    f"{name}, step {step}: the {kind} has {np.size(row)} values, but {spec.name} has {width}"
-                )
-            if not (finite := np.abs(row) < np.finfo(np.float32).max).all():
-                raise InputError(f"{name}, step {step}: {kind} value {finite.argmin()} is {row[finite.argmin()]}")
+    _check_rows("observation", observations, spec.observation_dim, spec, name, first_step)
+    _check_rows("action", actions, spec.action_dim, spec, name, first_step)
     # An environment clips an action before it applies it.
     applied = np.clip(actions, spec.actions.low, spec.actions.high)
     return Episode(np.array(observations, np.float32), applied.astype(np.float32))
+
+
+def checked_track(positions: np.ndarray, spec: TaskSpec, name: str, first_step: int = 0) -> np.ndarray:
+    """(steps, goal_dim): where the object was, with nothing of how it got there."""
+    _check_rows("position", positions, spec.goal_dim, spec, name, first_step)
+    return np.array(positions, float)
+
+
+def _check_rows(kind: str, rows: Iterable[np.ndarray], width: int, spec: TaskSpec, name: str, first_step: int) -> None:
+    for step, row in enumerate(rows, first_step):
+        if np.shape(row) != (width,):
+            raise InputError(f"{name}, step {step}: the {kind} has {np.size(row)} values, but {spec.name} has {width}")
+        if not (finite := np.abs(row) < np.finfo(np.float32).max).all():
+            raise InputError(f"{name}, step {step}: {kind} value {finite.argmin()} is {row[finite.argmin()]}")
 
 
 def require_within_limit(steps: int, source: object) -> None:

@@ -14,7 +14,7 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
 from plangan_core.atomic import writing
-from plangan_core.data.checking import checked_episode, require_within_limit
+from plangan_core.data.checking import checked_episode, checked_track, require_within_limit
 from plangan_core.data.episodes import Episode
 from plangan_core.errors import InputError
 from plangan_core.runtime.spec import TaskSpec
@@ -41,24 +41,35 @@ def make_typestore() -> Typestore:
 
 
 def read_rosbag(path: Path, spec: TaskSpec) -> list[Episode]:
-    """Messages are ordered by their episode and step, not by arrival. A gap or a reset splits an episode.
+    """`command` is not read: an observation carries what was really applied, which a late command was not."""
+    return [
+        checked_episode(
+            [each.vector for each in run], [each.applied_action for each in run[1:]], spec, name, run[0].step
+        )
+        for name, run in _runs(path, spec)
+    ]
 
-    `command` is not read: an observation carries what was really applied, which a late command was not.
-    """
-    runs: defaultdict[int, dict[int, Any]] = defaultdict(dict)
+
+def read_rosbag_tracks(path: Path, spec: TaskSpec) -> list[np.ndarray]:
+    """Only `achieved` is read, so the actions and the vector may be empty."""
+    tracks = []
+    for name, run in _runs(path, spec):
+        points = np.array([(each.achieved.x, each.achieved.y, each.achieved.z) for each in run])
+        tracks.append(checked_track(points[:, : spec.goal_dim], spec, name, run[0].step))
+    return tracks
+
+
+def _runs(path: Path, spec: TaskSpec) -> Iterator[tuple[str, list[Any]]]:
+    """Named runs of successive messages, ordered by episode and step, not by arrival. A gap or a reset splits them."""
+    episodes: defaultdict[int, dict[int, Any]] = defaultdict(dict)
     for message in _messages(path):
         if message.task != spec.name:
             raise InputError(f"{path} is a recording of '{message.task}', not of '{spec.name}'")
-        runs[message.episode][message.step] = message  # a lockstep bridge repeats itself
-
-    episodes = []
-    for episode, messages in runs.items():
+        episodes[message.episode][message.step] = message  # a lockstep bridge repeats itself
+    for episode, messages in episodes.items():
         for _, group in itertools.groupby(enumerate(sorted(messages)), lambda pair: pair[1] - pair[0]):
-            run = [messages[step] for _, step in group]
-            if len(run) > 1:
-                observations, actions = [each.vector for each in run], [each.applied_action for each in run[1:]]
-                episodes.append(checked_episode(observations, actions, spec, f"{path}, episode {episode}", run[0].step))
-    return episodes
+            if len(run := [messages[step] for _, step in group]) > 1:
+                yield f"{path}, episode {episode}", run
 
 
 def _messages(path: Path) -> Iterator[Any]:

@@ -6,8 +6,9 @@ from typing import Literal
 
 import torch
 from pydantic import Field, model_validator
-from torch import Tensor, nn
+from torch import Tensor
 
+from plangan_core.gan.controller import LookaheadGraph, cheapest, spread
 from plangan_core.gan.frozen import FrozenMlp
 from plangan_core.gan.networks import Generators, OneStepModels
 from plangan_core.schema import Count, Number, Schema
@@ -49,12 +50,10 @@ class PlanningSettings(Schema):
         return self
 
 
-class PlanningGraph(nn.Module):
-    """Proposes first actions, imagines where each leads, and favours those that reach the goal soonest.
+class PlanningGraph(LookaheadGraph):
+    """Proposes first actions, imagines where each leads, and favours those that reach the goal soonest."""
 
-    It plans with a copy of the networks as they were when it was built. It holds no randomness:
-    the noise is an input, so that torch and ONNX Runtime can be compared.
-    """
+    controller = "plangan"
 
     def __init__(
         self,
@@ -64,12 +63,10 @@ class PlanningGraph(nn.Module):
         settings: PlanningSettings,
         device: torch.device | None = None,
     ) -> None:
-        super().__init__()
-        self.representation, self._settings = representation, settings
+        super().__init__(representation, models, settings.stop_within, device)
+        self._settings = settings
         outputs = None if settings.dynamics_by_generators else representation.control_dim
-        self.generators, self.models = FrozenMlp(generators.net, outputs, device), FrozenMlp(models.net, None, device)
-        self._stops = settings.stop_within is not None
-        self._everyone = range(generators.members)
+        self.generators = FrozenMlp(generators.net, outputs, device)
         self._copies = settings.copies if settings.members == "shared" else self._shared_out(settings.copies)
         self._rows = self._copies * settings.proposals
         self.noise_shape = settings.horizon, max(self._rows, self._shared_out(settings.proposals)), generators.noise_dim
@@ -78,52 +75,36 @@ class PlanningGraph(nn.Module):
         weights = settings.discount ** torch.arange(settings.horizon)
         self._step_weights = weights[None] / settings.horizon
 
-    def forward(self, observation: Tensor, goal: Tensor, tolerance: Tensor, noise: Tensor) -> tuple[Tensor, ...]:
-        """Plan one step. Every shape, here and below, may have batch dimensions in front.
-
-        Args:
-            observation: (1, observation_dim).
-            goal: (1, goal_dim), metres.
-            tolerance: (1, 1), metres.
-            noise: `noise_shape`, standard normal.
-
-        Returns:
-            The fields of `runtime.planner.Plan`, each with a leading 1.
-        """
+    def judge(self, observation: Tensor, goal: Tensor, tolerance: Tensor, actions: Tensor, noise: Tensor) -> Tensor:
+        """(1, proposals): the costs of these first actions, (proposals, action_dim), in place of the generators'."""
         representation = self.representation
         state, target = representation.state(observation), representation.target(goal)
-        radius = tolerance * (self._settings.stop_within or 1.0)
-        to_go = target - representation.achieved(state)
-        distance = length(to_go)
+        view, to_go = representation.view(state), target - representation.achieved(state)
+        states = self._imagine(view, target, view.to_local(representation.control(actions)), self._by_step(noise)[1:])
+        return self._mean_of_copies(self._costs(states, target, to_go, self._radius(tolerance)))
 
-        view = representation.view(state)
-        first_noise, *later_noise = noise.flatten(-3, -2).chunk(self._settings.horizon, -2)
+    def _decide(
+        self, state: Tensor, view: View, target: Tensor, to_go: Tensor, radius: Tensor, noise: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        first_noise, *later_noise = self._by_step(noise)
         proposals = self._propose(view, target, first_noise)
         states = self._imagine(view, target, proposals, later_noise)
-        costs = self._costs(states, target, to_go / distance.clamp(min=1e-6), radius)
-        control = view.to_world(self._choose(proposals, costs.unflatten(-1, (self._copies, -1)).mean(-2)))
-        if self._stops:
-            control = torch.where(distance < radius, representation.stopped(control), control)
-
-        action = representation.action(observation, control)
-        applied = torch.cat([view.features, view.to_local(representation.control(action))], -1)
-        change = self.models(_spread(applied, len(self._everyone)), self._everyone).mean(-2, keepdim=True)
-        next_observation = representation.observation_after(observation, state, view.after(change))
-        paths = representation.achieved(states).unflatten(-2, (-1, self._rows))
-        best_path = _cheapest(paths, costs[..., None, :, :]).transpose(-3, -2)
-        return action, next_observation, representation.goal(best_path)
+        costs = self._costs(states, target, to_go, radius)
+        paths = self.representation.achieved(states).unflatten(-2, (-1, self._rows))
+        best_path = cheapest(paths, costs[..., None, :, :]).transpose(-3, -2)
+        return self._choose(proposals, self._mean_of_copies(costs)), best_path
 
     def _propose(self, view: View, target: Tensor, noise: Tensor) -> Tensor:
         """(proposals, control_dim), shared out evenly among the generators."""
         rows = self._shared_out(self._settings.proposals)
-        situation = _spread(torch.cat([view.features, view.target_features(target)], -1), rows)
+        situation = spread(torch.cat([view.features, view.target_features(target)], -1), rows)
         outputs = self.generators(torch.cat([situation, noise[..., :rows, :]], -1), self._everyone)
         return torch.tanh(outputs[..., : self._settings.proposals, : self.representation.control_dim])
 
     def _imagine(self, view: View, target: Tensor, proposals: Tensor, noise: Sequence[Tensor]) -> Tensor:
         """The states that follow each proposal: (horizon * copies * proposals, state_dim)."""
         representation, controls = self.representation, self.representation.control_dim
-        first_step = torch.cat([_spread(view.features, proposals.shape[-2]), proposals], -1).tile(self._copies, 1)
+        first_step = torch.cat([spread(view.features, proposals.shape[-2]), proposals], -1).tile(self._copies, 1)
         states = [view.after(self.models(first_step, self._members_at(0)))]
         for step, step_noise in enumerate(noise, 1):
             view, members = representation.view(states[-1]), self._members_at(step)
@@ -136,7 +117,7 @@ class PlanningGraph(nn.Module):
             states.append(view.after(change))
         return torch.cat(states, -2)
 
-    def _costs(self, states: Tensor, target: Tensor, line: Tensor, radius: Tensor) -> Tensor:
+    def _costs(self, states: Tensor, target: Tensor, to_go: Tensor, radius: Tensor) -> Tensor:
         """(1, copies * proposals): a rollout pays for each step that it is not at the goal."""
         settings, tolerance_m = self._settings, self.representation.spec.tolerance_m
         paths = self.representation.achieved(states)
@@ -147,6 +128,7 @@ class PlanningGraph(nn.Module):
             distance = distance.clamp(max=settings.distance_limit * tolerance_m)
         extra = distance * (settings.distance_cost / tolerance_m)
         if settings.detour_cost:
+            line = to_go / length(to_go).clamp(min=1e-6)
             extra = extra + length(offset - offset @ (line.mT * line)) * (settings.detour_cost / tolerance_m)
         if settings.lead_in_cost:
             extra = extra + self.representation.lead_in(states, target) * (settings.lead_in_cost / tolerance_m)
@@ -155,17 +137,23 @@ class PlanningGraph(nn.Module):
             extra = extra + outside * (settings.outside_cost / tolerance_m)
         at_goal, extra = (part.reshape(*part.shape[:-2], -1, self._rows) for part in (at_goal, extra))
         # A robot that stops at the goal pays no more, whatever the generators imagine next.
-        costs = torch.relu(1 - at_goal.cumsum(-2)) * (1 + extra) if self._stops else 1 - at_goal + extra
+        costs = torch.relu(1 - at_goal.cumsum(-2)) * (1 + extra) if settings.stop_within else 1 - at_goal + extra
         costs = self._step_weights @ costs
         return torch.where(costs < _WORST_COST, costs, _WORST_COST)  # a diverged rollout, NaN too, never wins
 
     def _choose(self, proposals: Tensor, costs: Tensor) -> Tensor:
         """(1, control_dim), from costs of shape (1, proposals)."""
         if self._settings.sharpness is None:
-            return _cheapest(proposals, costs)
+            return cheapest(proposals, costs)
         advantage = costs.mean(-1, keepdim=True) - costs
         deviation = length(advantage) / math.sqrt(self._settings.proposals) + 1e-4
         return torch.softmax(self._settings.sharpness * advantage / deviation, -1) @ proposals
+
+    def _by_step(self, noise: Tensor) -> Sequence[Tensor]:
+        return noise.flatten(-3, -2).chunk(self._settings.horizon, -2)
+
+    def _mean_of_copies(self, costs: Tensor) -> Tensor:
+        return costs.unflatten(-1, (self._copies, -1)).mean(-2)
 
     def _members_at(self, step: int) -> Sequence[int]:
         """Who moves the rollouts at this step, each taking an equal run of them."""
@@ -175,13 +163,3 @@ class PlanningGraph(nn.Module):
     def _shared_out(self, count: int) -> int:
         """Rounded up to a multiple of the members."""
         return math.ceil(count / len(self._everyone)) * len(self._everyone)
-
-
-def _spread(row: Tensor, rows: int) -> Tensor:
-    """(1, width) -> (rows, width)."""
-    return row.expand(*row.shape[:-2], rows, -1)
-
-
-def _cheapest(rows: Tensor, costs: Tensor) -> Tensor:
-    """(1, width): the one of `rows` whose entry in `costs`, (1, rows), is least."""
-    return rows.gather(-2, costs.argmin(-1, keepdim=True).expand(*rows.shape[:-2], 1, rows.shape[-1]))

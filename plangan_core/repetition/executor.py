@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from plangan_core.cmax import NoRouteError
 from plangan_core.errors import InputError
 from plangan_core.repetition.router import Router
 from plangan_core.runtime.goal import Goal, Outcome, Result, resolve_target
@@ -76,7 +77,10 @@ class Executor:
                     x, y = repetition.target[:2]
                     effort = f"{repetition.failed_moves} failed moves and {repetition.steps} steps"
                     return Ending(Outcome.UNREACHABLE, f"found no way to ({x:g}, {y:g}) in {effort}")
-                move = self.router.next_move(result.position, repetition.target)
+                try:
+                    move = self.router.next_move(result.position, repetition.target)
+                except NoRouteError as error:
+                    return Ending(Outcome.UNREACHABLE, str(error))
                 result = yield move
                 repetition.moves.append((move, result))
                 if result.outcome in _INSTRUCTIVE:

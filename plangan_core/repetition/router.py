@@ -19,7 +19,7 @@ WAYPOINT_TOLERANCE_M = 0.02
 _PENALTY_STEPS = 1e4
 _ALPHA = exponential(beta=1.0, rate=0.5)
 _APPROACH_STEPS = {Approach.PLANNED: 12, Approach.FROM_ABOVE: 12, Approach.DRAG: 60}
-_SHARP_TURN = math.radians(60)
+SHARP_TURN = math.radians(60)
 _CROWDED = 0.3  # nearness, on the circle that the gripper walks round the object
 _SQUEEZED_STEPS = 7  # before the end of a blocked move, the object may have been inside the obstacle
 
@@ -33,7 +33,10 @@ class Sketch(NamedTuple):
 
 class Router(Protocol):
     def next_move(self, position: np.ndarray, target: np.ndarray) -> Goal:
-        """The controller's next goal. One that is not `pass_through` ends the repetition if it is reached."""
+        """The controller's next goal. One that is not `pass_through` ends the repetition if it is reached.
+
+        It raises `NoRouteError` if it knows no way, which ends the task.
+        """
 
     def observe(self, move: Goal, result: Result) -> None:
         """Learn from a move that was reached, was blocked or ran out of steps."""
@@ -125,7 +128,7 @@ class CmaxRouter(Router):
             return Approach.DRAG
         position = lattice.points[START]
         heading = unit(lattice.points[waypoint] - position)
-        turning = self._last_heading is None or heading @ self._last_heading < math.cos(_SHARP_TURN)
+        turning = self._last_heading is None or heading @ self._last_heading < math.cos(SHARP_TURN)
         angles = np.linspace(0, 2 * np.pi, 12, endpoint=False)
         circle = position + self._pushing.standoff_m * np.stack([np.cos(angles), np.sin(angles)], -1)
         crowded = lattice.suspicion.nearness(circle[(circle - position) @ heading < 0.02]).max() > _CROWDED

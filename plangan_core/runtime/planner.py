@@ -1,5 +1,8 @@
 """Runs a model file in ONNX Runtime."""
 
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,7 +22,7 @@ class Plan(NamedTuple):
 
     action: np.ndarray  # (action_dim,)
     next_observation: np.ndarray  # (observation_dim,), predicted; what the model leaves out is unchanged
-    path: np.ndarray  # (horizon, goal_dim), the achieved goal along the best imagined rollout
+    path: np.ndarray  # (steps, goal_dim), the achieved goal as far ahead as the controller looks
 
 
 class Planner:
@@ -30,6 +33,9 @@ class Planner:
         self.task = metadata.task
         self.provider = session.provider
         self._session = session
+        inputs, outputs = session.inputs, session.outputs
+        self._observation, self._goal, self._action = inputs["observation"][0], inputs["goal"][0], outputs["action"][0]
+        self._tolerance, self._noise, self._memory = (inputs.get(name) for name in ("tolerance", "noise", "memory"))
         self._seeds = np.random.SeedSequence(seed)
         self.reset()
 
@@ -46,7 +52,10 @@ class Planner:
         return cls(session, metadata, seed)
 
     def reset(self) -> None:
-        """Begin an episode. Its noise depends on the seed and its number, not on how earlier ones went."""
+        """Begin an episode, with an empty memory. Its noise depends on the seed and its number alone."""
+        self._row_memories: dict[tuple[int, ...], np.ndarray] = {}
+        if self._memory is not None:
+            self._memory.fill(0)
         self.rng = np.random.default_rng(self._seeds.spawn(1)[0])
 
     def act(self, observation: ArrayLike, goal: ArrayLike) -> np.ndarray:
@@ -56,29 +65,51 @@ class Planner:
             observation: Shape (..., observation_dim), as the environment gives it.
             goal: Shape (..., goal_dim), metres, world frame. One goal may serve a whole batch.
 
+        Each row of a batch is a robot of its own, which a controller with a memory follows from call to call.
+
         Returns:
             Actions within the task's limits, shape (..., action_dim).
         """
         observations = _checked("observation", observation, self.task.observation_dim)
         goals = _checked("goal", goal, self.task.goal_dim)
+        if observations.ndim == goals.ndim == 1:
+            self._run(observations, goals, self.task.tolerance_m)
+            return self._action.copy()
         batch = observations.shape[:-1]
         if goals.shape[:-1] not in ((), batch):
             raise InputError(f"goal has shape {goals.shape}, which does not match observation's {observations.shape}")
-        if not batch:
-            return self.plan(observations, goals, self.task.tolerance_m).action
         goals = np.broadcast_to(goals, (*batch, self.task.goal_dim))
         actions = np.empty((*batch, self.task.action_dim), np.float32)
-        for index in np.ndindex(batch):
-            actions[index] = self.plan(observations[index], goals[index], self.task.tolerance_m).action
+        for row in np.ndindex(batch):
+            with self._remembering(batch + row):
+                self._run(observations[row], goals[row], self.task.tolerance_m)
+            actions[row] = self._action
         return actions
 
     def plan(self, observation: np.ndarray, goal: np.ndarray, tolerance_m: float) -> Plan:
         """Plan for one finite observation and goal, and say what the model expects to happen."""
-        inputs, outputs = self._session.inputs, self._session.outputs
-        inputs["observation"][0], inputs["goal"][0], inputs["tolerance"][0] = observation, goal, tolerance_m
-        self.rng.standard_normal(dtype=np.float32, out=inputs["noise"])
+        self._run(observation, goal, tolerance_m)
+        return Plan(*[self._session.outputs[name][0].copy() for name in Plan._fields])
+
+    def _run(self, observation: np.ndarray, goal: np.ndarray, tolerance_m: float) -> None:
+        self._observation[...], self._goal[...] = observation, goal
+        if self._tolerance is not None:
+            self._tolerance[...] = tolerance_m
+        if self._noise is not None:
+            self.rng.standard_normal(dtype=np.float32, out=self._noise)
         self._session.run()
-        return Plan(*[outputs[name][0].copy() for name in Plan._fields])
+        if self._memory is not None:
+            self._memory[...] = self._session.outputs["next_memory"]
+
+    @contextmanager
+    def _remembering(self, row: tuple[int, ...]) -> Iterator[None]:
+        """Lend the graph one row's memory."""
+        if self._memory is None:
+            yield
+            return
+        own, self._memory[...] = self._memory.copy(), self._row_memories.get(row, 0)
+        yield
+        self._row_memories[row], self._memory[...] = self._memory.copy(), own
 
 
 def _locate(model: str | Path) -> Path:
@@ -96,12 +127,13 @@ def _require_tensors(session: Session, task: TaskSpec, path: Path) -> None:
     last_sizes = {
         "observation": task.observation_dim,
         "goal": task.goal_dim,
-        "tolerance": 1,
         "action": task.action_dim,
         "next_observation": task.observation_dim,
         "path": task.goal_dim,
     }
     arrays = session.inputs | session.outputs
+    if "memory" in session.inputs:
+        last_sizes["next_memory"] = session.inputs["memory"].shape[-1]
     for name, size in last_sizes.items():
         if name not in arrays or arrays[name].shape[-1:] != (size,):
             raise StoredFileError(f"{path} is not the model that its metadata describes: it has no '{name}' of {size}")
@@ -114,6 +146,7 @@ def _checked(name: str, values: ArrayLike, width: int) -> np.ndarray:
         raise InputError(f"{name} must be an array of numbers, got {type(values).__name__}") from error
     if array.shape[-1:] != (width,):
         raise InputError(f"{name} must have {width} values in its last dimension, got shape {array.shape}")
-    if not np.isfinite(array).all():
+    # For one row a sum is the quicker test, and numpy's would add a tenth to a small controller's time.
+    if not (math.isfinite(sum(array.tolist())) if array.ndim == 1 else np.isfinite(array).all()):
         raise InputError(f"{name} is not finite at index {np.argwhere(~np.isfinite(array))[0].tolist()}")
     return array

@@ -42,6 +42,7 @@ class Representation(nn.Module, ABC):
     control_dim: int
     feature_dim: int
     target_feature_dim: int
+    gripper_box: Tensor | None = None  # (2, 3), the corners of where `action` keeps an arm's gripper
 
     def __init__(self, spec: TaskSpec) -> None:
         super().__init__()

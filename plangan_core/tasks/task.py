@@ -30,6 +30,7 @@ class Task:
     env_id: str
     tolerance: float | None = None  # None finds it from the environment's sparse reward
     workspace: Box | None = None  # where goals may lie; None takes the box round the environment's own
+    positions: Sequence[int] | None = None  # the observation's entries that a student is shown; None is all
     symmetries: Sequence[Symmetry] = ()
     settings: ClassVar[Mapping[str, Any]] = {}  # changes to the `compact` preset
     camera: ClassVar[Mapping[str, Any]] = {}  # fields of MuJoCo's free camera, for videos and the viewer
@@ -45,6 +46,16 @@ class Task:
     def merit(self, observation: "Tensor") -> "Tensor":
         """(...,): how good an example of reaching a goal it is to arrive like this. It must be positive."""
         return observation.new_ones(observation.shape[:-1])
+
+    def is_unsafe(self, observation: np.ndarray) -> bool:
+        """Whether something has happened that training on a real robot must avoid."""
+        return False
+
+    def with_noise(self, observation: np.ndarray, noise_m: float, rng: np.random.Generator) -> np.ndarray:
+        """A copy, (..., observation_dim), with normal noise of this standard deviation on each of its `positions`."""
+        noisy, entries = observation.copy(), list(self.positions or range(observation.shape[-1]))
+        noisy[..., entries] += rng.normal(0, noise_m, noisy[..., entries].shape)
+        return noisy
 
     @property
     def name(self) -> str:

@@ -16,7 +16,7 @@ from plangan_core.tasks.task import Task
 Policy = Callable[[np.ndarray, np.ndarray], np.ndarray]  # batches of observations and goals -> actions
 
 # Evaluation seeds are small numbers, so training never meets their episodes.
-_RESET_SEEDS = (2**40, 2**62)
+RESET_SEEDS = (2**40, 2**62)
 
 
 class CollectionSettings(Schema):
@@ -133,5 +133,5 @@ class Collector:
         return None
 
     def _reset(self, env: gymnasium.Env) -> _Attempt:
-        start, _ = env.reset(seed=int(self._rng.integers(*_RESET_SEEDS)))
+        start, _ = env.reset(seed=int(self._rng.integers(*RESET_SEEDS)))
         return _Attempt(start["desired_goal"], [start["observation"]])

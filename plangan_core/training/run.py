@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
@@ -128,9 +128,33 @@ def locked(folder: Path) -> Iterator[None]:
         raise InputError(f"another process is training in {folder}") from error
 
 
+def open_run(folder: Path, task_for: Callable[[str], Task]) -> Trainer:
+    """A run as it was last saved, for another method to build on. `task_for` finds a task by its stored name."""
+    if not (folder / CHECKPOINT_FILE).is_file():
+        raise InputError(f"{folder} is not a run's folder: it has no {CHECKPOINT_FILE}. `plangan train` makes one.")
+    checkpoint = Checkpoint.read(folder / CHECKPOINT_FILE)
+    trainer = checkpoint.trainer(task_for(checkpoint.header["task"]))
+    if not trainer.progress.updates:
+        raise InputError(f"the run in {folder} has learned nothing yet. Go on with `plangan train --resume`.")
+    return trainer
+
+
+@contextmanager
+def new_folder(folder: Path) -> Iterator[None]:
+    """Hold an empty folder, so that nothing of the user's is overwritten."""
+    _require_empty(folder)
+    with locked(folder):
+        _require_empty(folder)
+        yield
+
+
 def require_unused(folder: Path) -> None:
     if (folder / CHECKPOINT_FILE).exists():
         raise InputError(f"{folder} already holds a run. Go on with --resume, or choose another --out.")
+    _require_empty(folder)
+
+
+def _require_empty(folder: Path) -> None:
     if any(not path.name.startswith(".") for path in folder.glob("*")):
         raise InputError(f"{folder} is not empty. Choose another --out.")
 

@@ -47,17 +47,17 @@ class Trainer:
         self.rng = np.random.default_rng(settings.seed)
         self.episodes: list[Episode] = []
         self.progress = Progress()
-        self._representation = task.make_representation() if settings.task_knowledge else Standardised(task.spec)
-        controls = self._representation.control_dim
+        self.representation = task.make_representation() if settings.task_knowledge else Standardised(task.spec)
+        controls = self.representation.control_dim
         if len(settings.collection.wander) not in (0, controls):
             raise InputError(f"collection.wander needs one number for each of the {controls} controls of {task.name}")
-        self._hindsight = HindsightSampler(self._representation, settings.hindsight)
-        self.learner = Learner(self._representation, settings.networks, settings.learner, _usable(settings.device))
+        self._hindsight = HindsightSampler(self.representation, settings.hindsight)
+        self.learner = Learner(self.representation, settings.networks, settings.learner, _usable(settings.device))
 
     def graph(self, device: torch.device | None = None) -> PlanningGraph:
         """The planner as it is now."""
         generators, models = self.learner.averaged_generators, self.learner.averaged_models
-        return PlanningGraph(self._representation, generators, models, self.settings.planning, device)
+        return PlanningGraph(self.representation, generators, models, self.settings.planning, device)
 
     def policy(self) -> Policy:
         """That planner, for batches of observations and goals. It draws with torch's global generator."""
@@ -80,7 +80,7 @@ class Trainer:
         """Learn from these episodes first, in place of random ones."""
         self.episodes += data
         self.progress.data_steps = sum(map(len, data))
-        if self._sampler().segments(1000, steps=self.settings.learner.tau) is None:
+        if self.sampler().segments(1000, steps=self.settings.learner.tau) is None:
             raise InputError(
                 "the data teaches nothing: in the steps that the task can use, the object hardly ever moves"
             )
@@ -110,7 +110,7 @@ class Trainer:
 
     def _collect(self) -> None:
         settings, progress = self.settings, self.progress
-        collector = Collector(self.task, self._envs, self._representation, settings.collection, self.rng)
+        collector = Collector(self.task, self._envs, self.representation, settings.collection, self.rng)
         policy = self.policy() if progress.planning else None
         episodes = collector.collect(policy, settings.env_steps - progress.env_steps)
         progress.env_steps += sum(map(len, episodes))
@@ -122,15 +122,16 @@ class Trainer:
             self._begin_learning(settings.initial_updates)
 
     def _begin_learning(self, updates: int) -> None:
-        self._representation.fit(*self._sampler().all_transitions())
+        self.representation.fit(*self.sampler().all_transitions())
         self.progress.planning, self.progress.updates_owed = True, updates
 
     def _learn(self, updates: int) -> None:
-        self.progress.losses = self.learner.update(self._sampler(), updates)
+        self.progress.losses = self.learner.update(self.sampler(), updates)
         self.progress.updates += updates
         self.progress.updates_owed -= updates
 
-    def _sampler(self) -> HindsightSampler:
+    def sampler(self) -> HindsightSampler:
+        """Of every episode so far."""
         self._hindsight.extend(self.episodes[self._hindsight.episodes :])
         return self._hindsight
 

@@ -18,6 +18,7 @@ class FetchPickAndPlace(FetchTask):
     env_id = "FetchPickAndPlace-v4"
     name = "fetch_pick_and_place"
     spec = TaskSpec(name=name, workspace=Box((1.18, 0.58, _Z), (1.50, 0.92, _Z + 0.45)), **COMMON_SPEC)
+    positions = tuple(np.r_[layout.GRIPPER, layout.CUBE, layout.FINGERS].tolist())
     settings: ClassVar = {
         "env_steps": 20_000,
         "updates_per_step": 0.75,

@@ -42,6 +42,7 @@ class PickRepresentation(Representation):
     control_dim = 4
     feature_dim = len(_FEATURE_SHIFT)
     target_feature_dim = len(_TARGET_SCALES_M)
+    gripper_box = _GRIPPER_BOX
 
     def view(self, state: Tensor) -> View:
         return _PickView(state)

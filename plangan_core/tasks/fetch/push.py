@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING, ClassVar
 
+import numpy as np
+
 from plangan_core.runtime.spec import Box, Pushing, TaskSpec
 from plangan_core.tasks.fetch import layout
 from plangan_core.tasks.fetch.task import COMMON_SPEC, FetchTask
@@ -25,6 +27,7 @@ class FetchPush(FetchTask):
     env_id = "FetchPush-v4"
     name = "fetch_push"
     spec = TaskSpec(name=name, workspace=Box((1.13, 0.47, _Z), (1.52, 1.03, _Z)), pushing=PUSHING, **COMMON_SPEC)
+    positions = tuple(np.r_[layout.GRIPPER, layout.CUBE].tolist())
     settings: ClassVar = {
         "env_steps": 10_000,
         "collection": {"round_steps": 100, "random_episodes": 3, "action_noise": 0.3, "chain_goals": True},

@@ -10,7 +10,7 @@ from plangan_core.tasks.fetch.push_view import PushView
 from plangan_core.tasks.fetch.task import ARM
 from plangan_core.tasks.representation import Representation, View, length
 
-_GRIPPER_BOX = torch.tensor([[1.05, 0.39], [1.61, 1.11]])
+_GRIPPER_BOX = torch.tensor([[1.05, 0.39, PUSHING.push_height_m], [1.61, 1.11, PUSHING.travel_height_m]])
 _CUBE_BOX = torch.tensor([layout.TABLE.low, layout.TABLE.high]) + torch.tensor([[1], [-1]]) * layout.CUBE_SIZE / 2
 _CONTACT_RADIUS_M = 0.048
 _BEHIND_M = 0.04
@@ -27,6 +27,7 @@ class PushRepresentation(Representation):
     control_dim = 2
     feature_dim = 11
     target_feature_dim = 4
+    gripper_box = _GRIPPER_BOX
 
     def view(self, state: Tensor) -> View:
         return PushView(state)
@@ -64,7 +65,7 @@ class PushRepresentation(Representation):
         allowed = (room / metres).clamp(max=_PUSH_SPEED) + torch.relu(distance - _CONTACT_RADIUS_M) / metres
         control = control / length(control).clamp(min=1)  # the same top speed in every direction
         control = control - push * torch.relu((control * push).sum(-1, keepdim=True) - allowed)
-        low, high = _GRIPPER_BOX
+        low, high = _GRIPPER_BOX[:, :2]
         sideways = torch.minimum(torch.maximum(control, (low - position) / metres), (high - position) / metres)
         near = torch.minimum(distance, length(from_cube - sideways * metres)) < pushing.standoff_m
         over_cube = near & (height > pushing.touch_height_m - 0.01)

@@ -44,6 +44,7 @@ class Reacher(PlanarTask):
         control_period_s=0.02,
         episode_steps=50,
     )
+    positions = tuple(np.r_[_COS, _SIN, _TIP].tolist())
     symmetries = (_mirror, _rotate)
     settings: ClassVar = {
         "env_steps": 6000,

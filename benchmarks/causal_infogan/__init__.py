@@ -1,0 +1,1 @@
+"""Causal InfoGAN: the paper's particle domains, walkthroughs in images, and routes on Fetch."""

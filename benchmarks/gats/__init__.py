@@ -1,0 +1,1 @@
+"""GATS: the paper's goldfish, and the controller at each depth."""

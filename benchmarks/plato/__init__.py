@@ -1,0 +1,1 @@
+"""PLATO beside its baselines: on the paper's quadrotor, and on Fetch."""

@@ -1,0 +1,45 @@
+"""A trained run's planner as a `SamplingPlanner`. A state is an observation joined to its goal."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from plangan_core.gan.planning import PlanningGraph
+from plangan_core.plato.teacher import BLENDS, SamplingPlanner
+from plangan_core.training.trainer import Trainer
+
+# A student has no input for the tolerance, so it is taught to aim well within the task's: near enough for a waypoint.
+AIM = 0.5
+
+
+class PlanganTeacher(SamplingPlanner):
+    """It draws with torch's global generator."""
+
+    def __init__(self, run: Trainer) -> None:
+        self._representation, self._planner, learner = run.representation, run.graph(), run.learner
+        judging = run.settings.planning.model_copy(update={"proposals": BLENDS})
+        self._judge = PlanningGraph(run.representation, learner.averaged_generators, learner.averaged_models, judging)
+        self._tolerance = torch.full((1, 1), AIM * run.task.spec.tolerance_m)
+
+    @torch.inference_mode()
+    def plan(self, states: np.ndarray) -> np.ndarray:
+        noise = torch.randn(len(states), *self._planner.noise_shape)
+        actions, *_ = self._planner(*self._split(states), self._tolerance, noise)
+        return np.asarray(actions[:, 0])
+
+    @torch.inference_mode()
+    def within_limits(self, states: np.ndarray, actions: np.ndarray) -> np.ndarray:
+        controls = self._representation.control(torch.tensor(actions).float()).clamp(-1, 1)
+        return np.asarray(self._representation.action(self._split(states)[0][:, 0], controls))
+
+    @torch.inference_mode()
+    def costs(self, states: np.ndarray, candidates: np.ndarray) -> np.ndarray:
+        horizon, rows, width = self._judge.noise_shape
+        # Every candidate meets the same luck, so that only their own differences show.
+        noise = torch.randn(len(states), horizon, rows, width).repeat_interleave(BLENDS, -2)[..., :rows, :]
+        costs = self._judge.judge(*self._split(states), self._tolerance, torch.tensor(candidates).float(), noise)
+        return np.asarray(costs[:, 0])
+
+    def _split(self, states: np.ndarray) -> tuple[Tensor, Tensor]:
+        rows, width = torch.tensor(states).float()[:, None], self._representation.spec.observation_dim
+        return rows[..., :width], rows[..., width:]

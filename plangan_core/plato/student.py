@@ -1,0 +1,94 @@
+"""A reactive policy on a short history of positions.
+
+At this size an operator's cost is that of calling it, so all the linear work is folded into a few matrices. They act
+on a *view*: the observation, the goal and the memory, side by side. No matrix reads an entry that is not a position.
+"""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from plangan_core.runtime.spec import TaskSpec
+
+HISTORY = 2  # earlier steps remembered
+_SCALES = (0.6, 3.0)  # tolerances. The near one resolves contact and arrival, and the far one gives the way to go.
+
+
+class Student(nn.Module):
+    controller = "plato"
+
+    def __init__(
+        self,
+        spec: TaskSpec,
+        positions: Sequence[int],
+        examples: Sequence[np.ndarray],
+        gripper_box: Tensor | None,
+        hidden: int,
+    ) -> None:
+        """`examples` are episodes' observations, which give the positions' scales."""
+        super().__init__()
+        self.spec, self.positions = spec, list(positions)
+        self.further_inputs = {"memory": (1, HISTORY * len(positions))}
+        widths = [spec.observation_dim, spec.goal_dim, HISTORY * len(positions)]
+        observation, goal, memory = torch.eye(sum(widths)).split(widths, 1)
+        achieved = observation.narrow(1, spec.achieved_index, spec.goal_dim)
+        gripper = observation.narrow(1, spec.arm.position_index, 3) if spec.arm else None
+        history = [observation[:, self.positions], *memory.chunk(HISTORY, 1)]
+        self._remember = torch.cat(history[:-1], 1)
+
+        seen = torch.tensor(np.concatenate(examples))[:, self.positions]
+        moves = torch.tensor(np.concatenate([np.diff(each, axis=0) for each in examples]))[:, self.positions]
+        spread, self.move_scale = 2 * seen.std(0) + spec.tolerance_m, 2 * moves.std(0) + spec.tolerance_m / 5
+        offsets = [goal - achieved, *([] if gripper is None else [achieved - gripper])]
+        # An empty memory saturates the moves, which is how the student knows a first step.
+        columns = [
+            history[0] / spread,
+            *((later - earlier) / self.move_scale for later, earlier in pairwise(history)),
+            *(offset / (scale * spec.tolerance_m) for offset in offsets for scale in _SCALES),
+        ]
+        self._features = torch.cat(columns, 1)
+        self._feature_shift = torch.zeros(self._features.shape[1])
+        self._feature_shift[: len(positions)] = -seen.mean(0) / spread
+
+        self.policy = _mlp(len(self._feature_shift), hidden, hidden, hidden, spec.action_dim)
+        self.dynamics = _mlp(len(self._feature_shift) + spec.action_dim, hidden, len(positions))
+        self._to_observation = torch.eye(spec.observation_dim)[self.positions] * self.move_scale[:, None]
+        self._to_path = achieved[None, : spec.observation_dim].clone()
+        self._limits = torch.tensor([spec.actions.low, spec.actions.high])
+        self._box = None
+        if spec.arm and gripper is not None and gripper_box is not None:  # an action takes it at most to the box's side
+            fingers = self._limits[:, 3:]
+            slope = functional.pad(-gripper / spec.arm.metres_per_action, (0, fingers.shape[1]))
+            self._box = slope, *torch.cat([gripper_box / spec.arm.metres_per_action, fingers], 1)
+
+    def features(self, view: Tensor) -> Tensor:
+        return torch.addmm(self._feature_shift, view, self._features).tanh()
+
+    def limited(self, view: Tensor, action: Tensor) -> Tensor:
+        """The limits that hold whatever was learned. The planner's others are in the labels."""
+        if self._box is not None:
+            slope, low, high = self._box
+            action = action.maximum(torch.addmm(low, view, slope)).minimum(torch.addmm(high, view, slope))
+        return action.clamp(*self._limits)
+
+    def remember(self, view: Tensor) -> Tensor:
+        return view @ self._remember
+
+    def forward(self, observation: Tensor, goal: Tensor, memory: Tensor) -> tuple[Tensor, ...]:
+        """The fields of `runtime.planner.Plan`, and the next memory. Each argument is (1, width)."""
+        view = torch.cat([observation, goal, memory], -1)
+        features = self.features(view)
+        action = self.limited(view, self.policy(features))
+        *_, last_weights = self.dynamics.parameters()
+        hidden = self.dynamics[:-1](torch.cat([features, action], -1))
+        next_observation = torch.addmm(observation, hidden, last_weights.T @ self._to_observation)
+        return action, next_observation, next_observation @ self._to_path, self.remember(view)
+
+
+def _mlp(*widths: int) -> nn.Sequential:
+    layers = [layer for pair in pairwise(widths[:-1]) for layer in (nn.Linear(*pair), nn.ReLU())]
+    return nn.Sequential(*layers, nn.Linear(widths[-2], widths[-1], bias=False))
