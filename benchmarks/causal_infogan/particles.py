@@ -15,7 +15,7 @@ from benchmarks.causal_infogan.domains import DOMAINS
 from benchmarks.harness import print_table, run_all
 from plangan_core.causal_infogan.graph import StateGraph
 from plangan_core.causal_infogan.model import CausalInfoGan, Settings
-from plangan_core.causal_infogan.planning import interpolate, state_graph, state_numbers
+from plangan_core.causal_infogan.planning import state_graph, state_numbers
 
 QUERIES = 200  # of each kind
 SHUFFLED = "Causal InfoGAN, shuffled pairs"
@@ -23,7 +23,6 @@ MODELS: dict[str, Callable[..., Settings]] = {
     "Causal InfoGAN": Settings,
     SHUFFLED: Settings,
     "Causal InfoGAN, not grounded": partial(Settings, grounded=False, state_width=5, bound_weight=1.0),
-    "Causal InfoGAN, continuous": partial(Settings, continuous=True, state_width=3),
 }
 
 Planner = Callable[[np.ndarray, np.ndarray], np.ndarray | None]  # a start and a goal -> the waypoints between
@@ -49,8 +48,6 @@ def learn(method: str, walks: np.ndarray, seed: int) -> Planner:
     if method == SHUFFLED:
         walks = np.random.default_rng(seed).permutation(np.vstack(list(walks))).reshape(walks.shape)
     model = CausalInfoGan(list(walks), MODELS[method](seed=seed)).fit()
-    if model.settings.continuous:
-        return partial(interpolate, model)
     return partial(
         _search, state_graph(model), lambda rows: state_numbers(model.encode(torch.tensor(rows).float())).numpy()
     )
