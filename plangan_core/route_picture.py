@@ -1,4 +1,4 @@
-"""Draws each repetition's route from above, on the world that the executor never saw."""
+"""Draws routes from above: each repetition's, on the world that the executor never saw, or one planned from logs."""
 
 import math
 from collections.abc import Mapping
@@ -36,6 +36,21 @@ def draw_routes(repetitions: list[Repetition], world: World, path: Path) -> None
     figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False, fontsize=9)
     with replacing(path) as scratch:
         figure.savefig(scratch, dpi=110)
+
+
+def draw_walkthrough(trail: np.ndarray, decoded: np.ndarray, route: np.ndarray, path: Path) -> None:
+    """Each is (points, goal_dim). `route` is the start, the waypoints and the target."""
+    figure = Figure(figsize=(4.8, 4.8), layout="constrained")
+    axes = figure.add_subplot(xlabel="x, m", ylabel="y, m")
+    axes.set_aspect("equal", "datalim")
+    axes.plot(*trail.T[:2], ".", color="#c8c8c8", markersize=4, label="logged")
+    axes.plot(*decoded.T[:2], "s", color="#e08a20", markersize=5, label="decoded state")
+    axes.plot(*route.T[:2], "o-", color="#1f4e8c", markerfacecolor="white", markersize=6, label="waypoints")
+    for name, point in (("start", route[0]), ("target", route[-1])):
+        axes.annotate(name, (point[0], point[1]), (0, -14), textcoords="offset points", ha="center")
+    figure.legend(loc="outside lower center", ncols=3, frameon=False, fontsize=9)
+    with replacing(path) as scratch:
+        figure.savefig(scratch, dpi=90)
 
 
 def _draw_world(axes: Axes, world: World) -> None:

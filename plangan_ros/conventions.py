@@ -8,6 +8,8 @@ from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescri
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.time import Time
+from std_msgs.msg import Header
 
 from plangan_core.errors import InputError
 from plangan_ros.parameters import NODES, Parameter
@@ -28,6 +30,11 @@ _OURS = {name for parameters in NODES.values() for name in parameters}
 def steady_clock() -> Clock:
     """For watchdogs and pacing, which must go on when simulated time stands still."""
     return Clock(clock_type=ClockType.STEADY_TIME)
+
+
+def age_s(node: Node, header: Header) -> float:
+    """How long ago a message was stamped, by the node's clock."""
+    return float(node.get_clock().now().nanoseconds - Time.from_msg(header.stamp).nanoseconds) / 1e9
 
 
 def declare_parameters(node: Node, executable: str, writable: Collection[str] = ()) -> dict[str, Any]:

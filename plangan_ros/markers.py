@@ -10,6 +10,8 @@ from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
 from plangan_core.runtime.frames import Pose
+from plangan_core.runtime.goal import Goal
+from plangan_core.runtime.planner import Plan
 from plangan_core.runtime.spec import TaskSpec
 from plangan_core.tasks.fetch import layout
 from plangan_ros.messages import pose_to_message, to_point
@@ -52,9 +54,9 @@ def scene(task: TaskSpec, observation: np.ndarray) -> list[Marker]:
     ]
 
 
-def intention(target: np.ndarray, tolerance_m: float, path: np.ndarray, task: TaskSpec) -> list[Marker]:
-    shown_m = min(tolerance_m, 2 * task.tolerance_m)
-    return [_solid("goal", _at(target), [2 * shown_m] * 3), _points("predicted_path", path, task.tolerance_m / 10)]
+def intention(goal: Goal, observation: np.ndarray, plan: Plan, task: TaskSpec) -> list[Marker]:
+    shown_m, path = min(goal.tolerance_m, 2 * task.tolerance_m), np.vstack([task.achieved(observation), plan.path])
+    return [_solid("goal", _at(goal.target), [2 * shown_m] * 3), _points("predicted_path", path, task.tolerance_m / 10)]
 
 
 def route(waypoints: np.ndarray, distrusted: np.ndarray) -> list[Marker]:

@@ -44,7 +44,6 @@ _NOT_ACTIVE = Outcome.PLANNER_UNAVAILABLE, "the planner server is not in its lif
 @dataclass
 class _ActiveGoal:
     handle: Any
-    planner: Planner
     drive: Drive
     done: Future
     stale_at: float  # on the steady clock, as is the next
@@ -155,12 +154,11 @@ class PlannerServer(ManagedNode):
         request = handle.request
         if not 0 <= request.lease < math.inf:
             raise InputError(f"lease must be finite and not negative, got {request.lease}")
-        planner = self._load()
-        drive = Drive(planner, goal_from_message(request))
+        drive = Drive(self._load(), goal_from_message(request))
 
         self._interrupt(Outcome.PREEMPTED, "a newer goal took over")
         stale_at = time.monotonic() + self._settings["start_timeout"]
-        active = _ActiveGoal(handle, planner, drive, Future(executor=self.executor), stale_at)
+        active = _ActiveGoal(handle, drive, Future(executor=self.executor), stale_at)
         active.episode = request.episode
         active.renew_lease()
         self._active = active
@@ -220,12 +218,11 @@ class PlannerServer(ManagedNode):
         )
         self._commands.publish(active.command)
 
-        task, plan, goal = active.planner.task, drive.plan, drive.goal
+        task, plan, goal = drive.task, drive.plan, drive.goal
         self._pace.add(now - began, planned=plan is not last_plan, late=not follows or drive.last_command_was_late)
         active.handle.publish_feedback(ReachGoal.Feedback(distance=drive.distance_m, steps=drive.steps))
         if plan and plan is not last_plan:
-            path = np.vstack([task.achieved(vector), plan.path])
-            self._canvas.draw(self._frame, lambda: markers.intention(goal.target, goal.tolerance_m, path, task))
+            self._canvas.draw(self._frame, lambda: markers.intention(goal, vector, plan, task))
 
     def _on_keep_alive(self, goal_id: UUID) -> None:
         if self._active and bytes(goal_id.uuid) == bytes(self._active.handle.goal_id.uuid):
@@ -257,9 +254,9 @@ class PlannerServer(ManagedNode):
         self._canvas.draw(self._frame, lambda: markers.erased("predicted_path"))
 
     def _mismatch(self) -> str | None:
-        if self._planner is None or self._robot_task in (None, self._planner.task.name):
+        if self._planner is None or self._robot_task is None:
             return None
-        return f"the robot runs '{self._robot_task}', but the model is for '{self._planner.task.name}'"
+        return self._planner.task.mismatch(self._robot_task)
 
     def _health(self) -> Health:
         planner, missed, self._missed_before = self._planner, self._pace.missed - self._missed_before, self._pace.missed

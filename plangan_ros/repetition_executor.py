@@ -183,7 +183,7 @@ class RepetitionExecutor(Node):
     def _on_observation(self, observation: Observation) -> None:
         self._frame = observation.header.frame_id
         if self._active:
-            self._active.position = from_point(observation.achieved)
+            self._active.position = from_point(observation.achieved)[: self._task.goal_dim]
 
     def _on_forget(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         self._memory.forget()

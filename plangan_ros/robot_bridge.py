@@ -10,7 +10,6 @@ import numpy as np
 from geometry_msgs.msg import PoseStamped, TwistStamped, Vector3
 from rclpy.node import Node
 from rclpy.qos import qos_profile_sensor_data
-from rclpy.time import Time
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64, Header
 from std_srvs.srv import SetBool
@@ -21,7 +20,7 @@ from plangan_core.runtime.frames import Pose
 from plangan_core.runtime.spec import Box
 from plangan_core.tasks import get_shipped_task
 from plangan_ros import markers
-from plangan_ros.conventions import NEWEST_ONLY, declare_parameters, steady_clock
+from plangan_ros.conventions import NEWEST_ONLY, age_s, declare_parameters, steady_clock
 from plangan_ros.diagnostics import ERROR, OK, WARN, Health, report_health
 from plangan_ros.messages import observation_to_message
 from plangan_ros.msg import Command, Observation
@@ -118,11 +117,11 @@ class RobotBridge(Node):
 
     def _receive(self, topic: str, see: Callable[[float, Any], None], message: Any) -> None:
         """A refused message counts as none, so the arm stops when the last good one grows old."""
-        age_s = (self.get_clock().now().nanoseconds - Time.from_msg(message.header.stamp).nanoseconds) / 1e9
+        age = age_s(self, message.header)
         try:
-            if age_s < -_MAX_CLOCK_LEAD_S:
-                raise InputError(f"it is stamped {-age_s:.3f} s ahead of this node's clock")
-            see(time.monotonic() - age_s, message)
+            if age < -_MAX_CLOCK_LEAD_S:
+                raise InputError(f"it is stamped {-age:.3f} s ahead of this node's clock")
+            see(time.monotonic() - age, message)
         except InputError as error:
             self._refusals[topic] = f"{topic} is refused: {error}"
             self.get_logger().error(self._refusals[topic], throttle_duration_sec=5.0)

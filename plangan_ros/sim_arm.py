@@ -8,7 +8,6 @@ import numpy as np
 from geometry_msgs.msg import PoseStamped, TwistStamped
 from rclpy.duration import Duration
 from rclpy.node import Node
-from rclpy.time import Time
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64, Header
 
@@ -17,7 +16,7 @@ from plangan_core.runtime.frames import Pose
 from plangan_core.tasks.fetch.servo_arm import PERIOD_S, Flaws, Measurement, ServoArm
 from plangan_core.tasks.fetch.simulator import FetchSimulator
 from plangan_core.tasks.simulator import Simulator
-from plangan_ros.conventions import NEWEST_ONLY, steady_clock
+from plangan_ros.conventions import NEWEST_ONLY, age_s, steady_clock
 from plangan_ros.messages import from_point, pose_to_message
 from plangan_ros.placement import finger_joints, model_pose
 
@@ -58,8 +57,8 @@ class SimArm:
 
     def _on_twist(self, twist: TwistStamped) -> None:
         """As in MoveIt Servo, its age counts from its stamp."""
-        age_s = (self._node.get_clock().now().nanoseconds - Time.from_msg(twist.header.stamp).nanoseconds) / 1e9
-        self._arm.move(time.monotonic() - max(0.0, age_s), self._model.rotation.T @ from_point(twist.twist.linear))
+        sent_at = time.monotonic() - max(0.0, age_s(self._node, twist.header))
+        self._arm.move(sent_at, self._model.rotation.T @ from_point(twist.twist.linear))
 
     def _step(self) -> None:
         now = time.monotonic()

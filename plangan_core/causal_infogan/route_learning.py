@@ -29,7 +29,7 @@ def learn_routes(tracks: Sequence[np.ndarray], task: TaskSpec, seed: int, update
     model = CausalInfoGan(trails, settings).fit(progress=True)
     metadata = {
         "format_version": FORMAT_VERSION,
-        "task": task.name,
+        "task": asdict(task),
         "training": {"data_steps": sum(len(track) - 1 for track in tracks), "settings": asdict(settings)},
         "libraries": library_versions(),
     }

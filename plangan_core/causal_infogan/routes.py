@@ -18,27 +18,26 @@ METADATA_KEY = "plangan_routes"
 ROUTES_FILE = "routes.onnx"
 OUTPUTS = ("state", "costs", "decoded", "trail")
 
-# In the task's tolerances, from the nearest logged position.
-_JOINS_WITHIN = 1.0  # a start or a target
-_STRAYS = 0.4  # any point of a route. On Fetch, no place so near to the cube's trail is inside a wall.
+# In the task's tolerances.
+_JOINS_WITHIN = 1.0  # a start or a target, from the trail of logged positions
+_STRAYS = 0.4  # a hop between two states, from the trail. On Fetch, no place so near to it is inside a wall.
+_STRAIGHT = 0.25  # a shortcut, from the trail and from the waypoints that it skips
+_AT_AN_END = 0.8  # a waypoint so near to the start or the target is no turn
 
-_STRAIGHT = 0.25  # tolerances from a line, within which a waypoint is skipped
-_AT_AN_END = 0.8  # tolerances
 _JOINING_COST = 3.0  # per tolerance, which is the most that an edge costs
 
 
 class Routes:
     def __init__(self, session: Session, task: TaskSpec) -> None:
-        self._session, self._task = session, task
+        self._session, self.task = session, task
         _, costs, decoded, self.trail = (session.outputs[name].astype(float) for name in OUTPUTS)
-        # A state can span a gap where the object has never been.
-        for start, end in np.argwhere(costs):
-            costs[start, end] *= self._strays(decoded[start], decoded[end]) <= _STRAYS
+        for start, end in np.argwhere(costs):  # a state can span a gap where the object has never been
+            costs[start, end] *= self._keeps_to_trail(decoded[start], decoded[end], _STRAYS)
         self.graph = StateGraph(costs, decoded)
 
     @classmethod
-    def load(cls, file: str | Path, task: TaskSpec) -> "Routes":
-        """`file` may also be the folder that holds it."""
+    def load(cls, file: str | Path, task: TaskSpec | None = None) -> "Routes":
+        """`file` may also be the folder that holds it. Routes for another task than a given one are refused."""
         path = Path(file).expanduser()
         path = path / ROUTES_FILE if path.is_dir() else path
         if not path.is_file():
@@ -47,9 +46,10 @@ class Routes:
         try:
             metadata = json.loads(session.properties[METADATA_KEY])
             require_readable(path, metadata["format_version"], FORMAT_VERSION)
-            if metadata["task"] != task.name:
-                raise InputError(f"{path} holds routes for '{metadata['task']}', but the model is for '{task.name}'")
-            return cls(session, task)
+            own = TaskSpec.from_dict(metadata["task"])
+            if task and own.name != task.name:
+                raise InputError(f"{path} holds routes for '{own.name}', but the model is for '{task.name}'")
+            return cls(session, own)
         except InputError:
             raise
         except (IndexError, KeyError, TypeError, ValueError) as error:
@@ -58,51 +58,59 @@ class Routes:
             ) from error
 
     def walkthrough(self, start: np.ndarray, target: np.ndarray) -> np.ndarray:
-        """Every decoded state on the way, or a `NoRouteError` that says why there is none."""
-        path = self.graph.path(self._states_near(start, "start"), self._states_near(target, "target"))
-        if path is None:
+        """Where the way joins the trail, each decoded state, and where it leaves; or else a `NoRouteError`."""
+        (first, starts), (last, goals) = self._join(start, "start"), self._join(target, "target")
+        if (path := self.graph.path(starts, goals)) is None:
             raise NoRouteError(f"the logs show no route from {_place(start)} to {_place(target)}")
-        return self.graph.decoded[path]
+        return np.vstack([first, self.graph.decoded[path], last])
 
     def plan(self, start: np.ndarray, target: np.ndarray) -> np.ndarray:
-        """The waypoints of the walkthrough at which it turns, but for those that are all but at either end."""
-        decoded = self.walkthrough(start, target)
-        between = (
-            np.linalg.norm(decoded[:, None] - [start, target], axis=-1).min(1) > _AT_AN_END * self._task.tolerance_m
-        )
-        points, kept = np.vstack([start, decoded[between], target]), [0]
+        """The waypoints of the walkthrough that cannot be skipped."""
+        points, kept = np.vstack([start, self.walkthrough(start, target), target]), [0]
+        at_an_end = np.linalg.norm(points[:, None] - [start, target], axis=-1).min(1) < self._metres(_AT_AN_END)
+
+        def is_shortcut(first: int, last: int) -> bool:
+            turns = points[first:last][~at_an_end[first:last]]
+            offsets = np.linalg.norm(turns[:, None] - np.linspace(points[first], points[last], 100), axis=-1).min(1)
+            straight = bool((offsets <= self._metres(_STRAIGHT)).all())
+            return straight and self._keeps_to_trail(points[first], points[last], _STRAIGHT)
+
         while (here := kept[-1]) < len(points) - 1:
-            kept.append(max(end for end in range(here + 1, len(points)) if self._is_straight(points[here : end + 1])))
+            kept.append(next((end for end in range(len(points) - 1, here + 1, -1) if is_shortcut(here, end)), here + 1))
         return points[kept[1:-1]]
 
-    def _is_straight(self, points: np.ndarray) -> bool:
-        line = np.linspace(points[0], points[-1], 100)
-        return bool(np.linalg.norm(points[:, None] - line, axis=-1).min(1).max() <= _STRAIGHT * self._task.tolerance_m)
-
-    def _states_near(self, position: np.ndarray, role: str) -> dict[int, float]:
-        """Those of the logged positions round about, each with a cost that grows with its distance."""
-        tolerance_m, decoded = self._task.tolerance_m, self.graph.decoded
-        distances = np.linalg.norm(self.trail - position, axis=1)
-        if distances.min() > _JOINS_WITHIN * tolerance_m:
+    def _join(self, position: np.ndarray, role: str) -> tuple[np.ndarray, dict[int, float]]:
+        """The nearest logged position, and the states round about that can be reached from it, with their costs."""
+        distances, decoded = np.linalg.norm(self.trail - position, axis=1), self.graph.decoded
+        if distances.min() > self._metres(_JOINS_WITHIN):
             raise NoRouteError(
                 f"the logs show no route: the {role}, {_place(position)}, is {distances.min():.2f} m from any of them"
             )
-        near = [(self._encode(point), point) for point in self.trail[distances <= _JOINS_WITHIN * tolerance_m]]
-        states = {state for state, point in near if self._strays(point, decoded[state]) <= _STRAYS}
-        return {state: _JOINING_COST * math.dist(decoded[state], position) / tolerance_m for state in sorted(states)}
+        nearest = self.trail[distances.argmin()]
+        around = self.trail[np.linalg.norm(self.trail - nearest, axis=1) <= self._metres(_JOINS_WITHIN)]
+        return nearest, {
+            state: _JOINING_COST * math.dist(decoded[state], position) / self.task.tolerance_m
+            for state in sorted(set(map(self._encode, around)))
+            if self._keeps_to_trail(nearest, decoded[state], _STRAYS)
+        }
 
     def _encode(self, position: np.ndarray) -> int:
         self._session.inputs["position"][0] = position
         self._session.run()
         return int(self._session.outputs["state"].argmax())
 
-    def _strays(self, start: np.ndarray, end: np.ndarray) -> float:
-        """How far the straight way gets from the trail, in tolerances."""
-        tolerance_m = self._task.tolerance_m
-        line = np.linspace(start, end, 2 + int(8 * np.linalg.norm(end - start) / tolerance_m))
-        low, high = line.min(0) - tolerance_m, line.max(0) + tolerance_m
-        near = self.trail[((self.trail > low) & (self.trail < high)).all(1)]
-        return float(np.linalg.norm(line[:, None] - near, axis=-1).min(1, initial=tolerance_m).max() / tolerance_m)
+    def _keeps_to_trail(self, start: np.ndarray, end: np.ndarray, within: float) -> bool:
+        """Whether the straight way does. From an end that is off the trail, it must head for it."""
+        reach_m = self._metres(_JOINS_WITHIN)
+        line = np.linspace(start, end, 2 + int(math.dist(start, end) / self._metres(0.1)))
+        near = self.trail[((self.trail >= line.min(0) - reach_m) & (self.trail <= line.max(0) + reach_m)).all(1)]
+        gaps = np.linalg.norm(line[:, None] - near, axis=-1).min(1, initial=np.inf)
+        along = np.linalg.norm(line - start, axis=1)
+        leeway = np.maximum(gaps[0] - along / 2, gaps[-1] - along[::-1] / 2)
+        return bool((gaps <= np.maximum(self._metres(within), leeway)).all())
+
+    def _metres(self, tolerances: float) -> float:
+        return tolerances * self.task.tolerance_m
 
 
 def _place(position: np.ndarray) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from plangan_core.cli import distill, evaluate, learn_routes, learn_value, repeat, sweep, train
+from plangan_core.cli import distill, evaluate, learn_routes, learn_value, repeat, sweep, train, walkthrough
 from plangan_core.errors import PlanganError
 from plangan_core.extras import explain_missing_extras
 
@@ -19,6 +19,7 @@ _COMMANDS = {
     "distill": distill,
     "learn-value": learn_value,
     "learn-routes": learn_routes,
+    "walkthrough": walkthrough,
 }
 
 

@@ -30,6 +30,7 @@ class WaypointRouter(Router):
         self._setbacks: Counter[bytes] = Counter()  # on the way to each waypoint, in all repetitions
 
     def next_move(self, position: np.ndarray, target: np.ndarray) -> Goal:
+        position = position[: len(target)]  # a message's point has a z, even in a plane
         if not self._ahead:
             there = np.linalg.norm(target - position) < self._task.tolerance_m
             self._ahead = [target] if there else [*self._plan(position, target), target]
@@ -42,7 +43,7 @@ class WaypointRouter(Router):
 
     def observe(self, move: Goal, result: Result) -> None:
         self._legs.observe(move, result)
-        self._heading = unit(move.target - result.path[0])
+        self._heading = unit(move.target - result.path[0, : len(move.target)])
         self._failures = 0 if result.outcome is Outcome.REACHED else self._failures + 1
         if self._failures:
             self._setbacks[self._ahead[0].tobytes()] += 1

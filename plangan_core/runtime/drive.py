@@ -25,15 +25,15 @@ class Drive:
     """One goal's progress. Building it raises InputError if the goal is not valid for the model's task."""
 
     def __init__(self, planner: Planner, goal: Goal) -> None:
-        self._planner, self._task = planner, planner.task
-        self.goal = goal.resolved(self._task)
+        self._planner, self.task = planner, planner.task
+        self.goal = goal.resolved(self.task)
         self.steps = 0
         self.plan: Plan | None = None  # the latest
         self._command, self.last_command_was_late = HOLD, False
         self._path: list[np.ndarray] = []
         self._contact: Contact | None = None
-        self._news = News(np.empty(0), np.zeros(self._task.action_dim))
-        task = self._task
+        self._news = News(np.empty(0), np.zeros(self.task.action_dim))
+        task = self.task
         self._motion = (
             self._push(Pusher(task, task.arm, task.pushing, self._news))
             if task.arm and task.pushing
@@ -56,7 +56,7 @@ class Drive:
             follows: False if steps have been missed since the last call.
             uncertainty_m: How far off its positions may well be.
         """
-        task, news = self._task, self._news
+        task, news = self.task, self._news
         if observation.shape != (task.observation_dim,) or not np.isfinite(observation).all():
             fault = f"an observation must be {task.observation_dim} finite values, got {observation.tolist()}"
             return self.result(Outcome.INVALID_OBSERVATION, fault)
@@ -92,7 +92,7 @@ class Drive:
     def result(self, outcome: Outcome, message: str) -> Result:
         contact = self._contact if outcome is Outcome.BLOCKED else None
         return Result(
-            outcome, message, np.reshape(self._path, (-1, self._task.goal_dim)), self.distance_m, self.steps, contact
+            outcome, message, np.reshape(self._path, (-1, self.task.goal_dim)), self.distance_m, self.steps, contact
         )
 
     def _push(self, robot: Pusher) -> Motion[Contact | None]:
@@ -103,8 +103,8 @@ class Drive:
             self._contact = yield from approach_from_above(robot, goal.target)
         if not self._contact:
             # Exploration is for an arm that the model predicts badly, which the guard would take for a blocked one.
-            guard = BlockageGuard(robot.task, robot.arm, robot.pushing)
-            self._contact = yield from self._follow_planner(None if goal.exploration else guard)
+            guard = None if goal.exploration else BlockageGuard(robot.task, robot.arm, robot.pushing)
+            self._contact = yield from self._follow_planner(guard)
         if self._contact:
             yield from back_off(robot, self._contact)
         return self._contact
@@ -130,7 +130,7 @@ class Drive:
 
     def _explored(self, action: np.ndarray) -> np.ndarray:
         """With noise, but none on a push's height, nor outside the workspace, where the model's limits must hold."""
-        task, observation = self._task, self._news.observation
+        task, observation = self.task, self._news.observation
         noise = self.goal.exploration * self._planner.rng.uniform(-1, 1, task.action_dim)
         if task.pushing:
             noise[2:] = 0
@@ -143,7 +143,7 @@ class Drive:
         """Have the robot hold, and say whether the object then rests within tolerance."""
         # A pushed object stops by itself. One that is carried, or is the robot, stops when the robot holds.
         well_within = self.distance_m < _BRAKE_WITHIN * self.goal.tolerance_m
-        patience = _BRAKING_STEPS if well_within and not self._task.pushing else 0
+        patience = _BRAKING_STEPS if well_within and not self.task.pushing else 0
         still_steps = 0
         while (still_steps := still_steps + 1 if self._at_rest() else 0) <= _REST_STEPS:
             if not still_steps and (patience := patience - 1) < 0:
@@ -158,4 +158,4 @@ class Drive:
 
     def _at_rest(self) -> bool:
         moved = np.linalg.norm(self._path[-1] - self._path[-2]) if len(self._path) > 1 else 0.0
-        return bool(moved < _AT_REST * self._task.tolerance_m + self._news.uncertainty_m)
+        return bool(moved < _AT_REST * self.task.tolerance_m + self._news.uncertainty_m)

@@ -91,10 +91,14 @@ class TaskSpec:
     def achieved(self, observation: np.ndarray) -> np.ndarray:
         return observation[..., self.achieved_index : self.achieved_index + self.goal_dim]
 
+    def mismatch(self, robot_task: str) -> str | None:
+        """Why this cannot be the model's task for a robot that runs `robot_task`, if it cannot."""
+        return None if robot_task == self.name else f"the robot runs '{robot_task}', but the model is for '{self.name}'"
+
     def require_name(self, robot_task: str) -> None:
-        """Refuse to be a model's task for a robot that runs another. An empty name stands for any."""
-        if robot_task not in ("", self.name):
-            raise InputError(f"the robot runs '{robot_task}', but the model is for '{self.name}'")
+        """An empty name stands for any."""
+        if robot_task and (mismatch := self.mismatch(robot_task)):
+            raise InputError(mismatch)
 
     @classmethod
     def from_dict(cls, values: dict[str, Any]) -> "TaskSpec":

@@ -5,6 +5,7 @@ from hypothesis import settings
 
 from plangan_core import Planner
 from plangan_core.cli import main
+from tests.core.test_training import TINY_FLAGS
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -13,6 +14,14 @@ settings.load_profile("seeded")
 @pytest.fixture
 def planner():
     return Planner.load("fetch_push", seed=0)
+
+
+@pytest.fixture(scope="session")
+def tiny_run(tmp_path_factory):
+    """The folder of a finished run on Push that has learned next to nothing. Leave it as it is."""
+    folder = tmp_path_factory.mktemp("run")
+    assert main(["train", "fetch_push", "--out", str(folder), *TINY_FLAGS, "--env-steps", "600"]) == 0
+    return folder
 
 
 @pytest.fixture

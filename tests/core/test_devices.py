@@ -7,6 +7,7 @@ import torch
 
 from plangan_core import PlanganError, Planner
 from plangan_core.runtime.planner import SHIPPED_MODELS
+from plangan_core.tasks import get_task
 from tests.core.test_training import TINY_FLAGS
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
@@ -51,11 +52,13 @@ def test_a_run_moves_between_the_gpu_and_the_cpu(plangan, tmp_path):
 
 
 @needs_gpu
-def test_the_gpu_plans_as_the_cpu_does():
-    observations = np.random.default_rng(0).normal([1.3, 0.7, 0.43] * 2 + [0] * 19, 0.03, (20, 25))
+@pytest.mark.parametrize("path", sorted(SHIPPED_MODELS.glob("*.onnx")), ids=lambda path: path.stem)
+def test_the_gpu_plans_as_the_cpu_does(path):
+    on_cpu, on_gpu = (Planner.load(path, 0, device) for device in ("cpu", "cuda"))
+    env = get_task(on_cpu.task.name).make_env()
+    step = env.reset(seed=0)[0]
 
-    on_cpu, on_gpu = (
-        Planner.load("fetch_push", 0, device).act(observations, [1.4, 0.8, 0.425]) for device in ("cpu", "cuda")
-    )
-
-    np.testing.assert_allclose(on_gpu, on_cpu, atol=2e-3)
+    for _ in range(20):
+        action = on_cpu.act(step["observation"], step["desired_goal"])
+        np.testing.assert_allclose(on_gpu.act(step["observation"], step["desired_goal"]), action, atol=2e-3)
+        step = env.step(action)[0]

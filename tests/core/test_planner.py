@@ -110,7 +110,7 @@ def test_a_bad_model_file_is_named(refusal, tmp_path, content, cause):
 
 
 def test_an_unknown_name_lists_the_known_ones(refusal, tmp_path):
-    assert "fetch_push, four_rooms" in refusal("evaluate", "fetch_psuh")
+    assert "fetch_push, fetch_push_gats, fetch_push_plato, four_rooms" in refusal("evaluate", "fetch_psuh")
     assert "the tasks are four_rooms, reacher, fetch_push" in refusal("train", "fetch_psuh", "--out", tmp_path)
 
 
