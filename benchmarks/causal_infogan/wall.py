@@ -44,11 +44,11 @@ def drive(world: World, strategy: str, routes: Routes | None, count: int, seed: 
     router = make_router(strategy, planner.task, Memory())
     router = WaypointRouter(routes.plan, router, planner.task) if routes else router
     executor = Executor(planner.task, router, [np.array([*target, 0]) for target in world.targets], count)
-    first, track = executor.current, [planner.task.achieved(simulator.observation)]
+    track = [planner.task.achieved(simulator.observation)]
     repetitions, _ = repeat(
         planner, simulator, executor, lambda: track.append(planner.task.achieved(simulator.observation))
     )
-    return (repetitions[0] if repetitions else first), np.array(track)
+    return repetitions[0], np.array(track)
 
 
 def run(job: tuple[str, int]) -> dict[str, list[Trial]]:

@@ -36,6 +36,7 @@ class CausalInfoGan(nn.Module):
         """Each episode is (steps, width) for vectors, or (steps, height, width) for grey images."""
         super().__init__()
         torch.manual_seed(settings.seed)
+        torch.set_num_threads(1)  # the products are too small to share out
         self.settings, self.data = settings, PairSampler(episodes, settings.most_steps_apart)
         width, hidden, state_width = self.data.shape.numel(), settings.hidden, settings.state_width
         kind = ContinuousStates if settings.continuous else BinaryStates

@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     defaults = DistillSettings()
     parser.add_argument("--method", choices=METHODS, default=defaults.method, help="default: %(default)s")
     for flag, kind, default, metavar, meaning in (
-        ("--env-steps", whole_number(100, 10**7), defaults.env_steps, "N", "environment steps to learn from"),
+        ("--env-steps", whole_number(100, 10**6), defaults.env_steps, "N", "environment steps to learn from"),
         ("--kl-weight", number(0, 1e6), defaults.kl_weight, "X", "how far the teacher leans toward the student"),
         ("--position-noise", number(0, 1), defaults.position_noise_m, "METRES", "on what the student is shown"),
     ):

@@ -36,7 +36,7 @@ def distill(run: Trainer, settings: DistillSettings) -> Distillation:
     policy, dynamics = Learner(student.policy), Learner(student.dynamics)
 
     robots = min(_ROBOTS, settings.env_steps // ITERATIONS)
-    practice = Practice(task, student, dynamics, robots, settings.position_noise_m, rng)
+    practice = Practice(run, student, dynamics, robots, settings.position_noise_m, rng)
     updates = round(_UPDATES_PER_STEP * settings.env_steps)
     schedule = Schedule(ITERATIONS, settings.env_steps // (ITERATIONS * robots), updates // ITERATIONS)
     lessons = teach(practice, PlanganTeacher(run), policy, METHODS[settings.method], settings.kl_weight, schedule, rng)

@@ -1,4 +1,7 @@
-"""A trained run's planner as a `SamplingPlanner`. A state is an observation joined to its goal."""
+"""A trained run's planner as a `SamplingPlanner`.
+
+A state is an observation joined to its goal. Actions are scaled to run from -1 to 1, whatever the task's limits.
+"""
 
 import numpy as np
 import torch
@@ -19,26 +22,33 @@ class PlanganTeacher(SamplingPlanner):
         self._representation, self._planner, learner = run.representation, run.graph(), run.learner
         judging = run.settings.planning.model_copy(update={"proposals": BLENDS})
         self._judge = PlanningGraph(run.representation, learner.averaged_generators, learner.averaged_models, judging)
+        self._limits = run.task.spec.actions
         self._tolerance = torch.full((1, 1), AIM * run.task.spec.tolerance_m)
 
     @torch.inference_mode()
     def plan(self, states: np.ndarray) -> np.ndarray:
         noise = torch.randn(len(states), *self._planner.noise_shape)
         actions, *_ = self._planner(*self._split(states), self._tolerance, noise)
-        return np.asarray(actions[:, 0])
+        return self._scaled(actions[:, 0])
 
     @torch.inference_mode()
     def within_limits(self, states: np.ndarray, actions: np.ndarray) -> np.ndarray:
-        controls = self._representation.control(torch.tensor(actions).float()).clamp(-1, 1)
-        return np.asarray(self._representation.action(self._split(states)[0][:, 0], controls))
+        controls = self._representation.control(self._unscaled(actions)).clamp(-1, 1)
+        return self._scaled(self._representation.action(self._split(states)[0][:, 0], controls))
 
     @torch.inference_mode()
     def costs(self, states: np.ndarray, candidates: np.ndarray) -> np.ndarray:
         horizon, rows, width = self._judge.noise_shape
         # Every candidate meets the same luck, so that only their own differences show.
         noise = torch.randn(len(states), horizon, rows, width).repeat_interleave(BLENDS, -2)[..., :rows, :]
-        costs = self._judge.judge(*self._split(states), self._tolerance, torch.tensor(candidates).float(), noise)
+        costs = self._judge.judge(*self._split(states), self._tolerance, self._unscaled(candidates), noise)
         return np.asarray(costs[:, 0])
+
+    def _scaled(self, actions: Tensor) -> np.ndarray:
+        return np.asarray((actions.numpy() - self._limits.centre) / self._limits.reach, np.float32)
+
+    def _unscaled(self, actions: np.ndarray) -> Tensor:
+        return torch.tensor(self._limits.centre + actions * self._limits.reach).float()
 
     def _split(self, states: np.ndarray) -> tuple[Tensor, Tensor]:
         rows, width = torch.tensor(states).float()[:, None], self._representation.spec.observation_dim

@@ -10,8 +10,8 @@ from plangan_core.plato.learner import Learner
 from plangan_core.plato.loop import Robots
 from plangan_core.plato.plangan_teacher import AIM
 from plangan_core.plato.student import Student
-from plangan_core.tasks.task import Task
 from plangan_core.training.collection import RESET_SEEDS
+from plangan_core.training.trainer import Trainer
 
 _LINGER_STEPS = 6  # at a goal, on average, to practise staying
 _RESET_CHANCE = 0.35  # after a goal
@@ -30,11 +30,12 @@ class _Attempt:
 
 class Practice(Robots):
     def __init__(
-        self, task: Task, student: Student, dynamics: Learner, robots: int, noise_m: float, rng: np.random.Generator
+        self, run: Trainer, student: Student, dynamics: Learner, robots: int, noise_m: float, rng: np.random.Generator
     ) -> None:
-        """Every step taken becomes an example for `dynamics`."""
-        self._task, self._student, self._dynamics, self._noise_m, self._rng = task, student, dynamics, noise_m, rng
-        self._envs = [task.make_env() for _ in range(robots)]
+        """Every step taken becomes an example for `dynamics`. Goals are chained only if the run's own were."""
+        self._task, self._student, self._dynamics, self._noise_m, self._rng = run.task, student, dynamics, noise_m, rng
+        self._reset_chance = _RESET_CHANCE if run.settings.collection.chain_goals else 1.0
+        self._envs = [run.task.make_env() for _ in range(robots)]
         self._attempts = [self._reset(env) for env in self._envs]
 
     def sense(self) -> tuple[np.ndarray, np.ndarray]:
@@ -75,7 +76,7 @@ class Practice(Robots):
         arrived = np.linalg.norm(spec.achieved(attempt.observation) - attempt.goal) < AIM * spec.tolerance_m
         if attempt.steps < spec.episode_steps and not (arrived and rng.random() < 1 / _LINGER_STEPS):
             return attempt
-        if not arrived or rng.random() < _RESET_CHANCE:
+        if not arrived or rng.random() < self._reset_chance:
             return self._reset(env)
         successor = self._begin(attempt.observation, self._task.sample_goal(rng))
         successor.lifts = _LIFT_STEPS if spec.pushing and rng.random() < _LIFT_CHANCE else 0

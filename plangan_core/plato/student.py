@@ -59,6 +59,8 @@ class Student(nn.Module):
         self._to_observation = torch.eye(spec.observation_dim)[self.positions] * self.move_scale[:, None]
         self._to_path = achieved[None, : spec.observation_dim].clone()
         self._limits = torch.tensor([spec.actions.low, spec.actions.high])
+        unit = not spec.actions.centre.any() and (spec.actions.reach == 1).all()
+        self._scale = None if unit else torch.tensor(np.array([spec.actions.centre, spec.actions.reach])).float()
         self._box = None
         if spec.arm and gripper is not None and gripper_box is not None:  # an action takes it at most to the box's side
             fingers = self._limits[:, 3:]
@@ -69,7 +71,9 @@ class Student(nn.Module):
         return torch.addmm(self._feature_shift, view, self._features).tanh()
 
     def limited(self, view: Tensor, action: Tensor) -> Tensor:
-        """The limits that hold whatever was learned. The planner's others are in the labels."""
+        """From the policy's scale to the task's, within the limits that must hold whatever was learned."""
+        if self._scale is not None:
+            action = self._scale[0] + action * self._scale[1]
         if self._box is not None:
             slope, low, high = self._box
             action = action.maximum(torch.addmm(low, view, slope)).minimum(torch.addmm(high, view, slope))

@@ -19,6 +19,15 @@ class Box:
     def contains(self, point: np.ndarray, margin: float | np.ndarray = 0.0) -> bool:
         return bool(np.all((point >= np.subtract(self.low, margin)) & (point <= np.add(self.high, margin))))
 
+    @property
+    def centre(self) -> np.ndarray:
+        return np.add(self.high, self.low) / 2
+
+    @property
+    def reach(self) -> np.ndarray:
+        """From the centre to a side. It is never quite 0, so that it can divide."""
+        return np.maximum(np.subtract(self.high, self.low), 1e-9) / 2
+
     def sample(self, rng: np.random.Generator) -> np.ndarray:
         return rng.uniform(self.low, self.high)
 

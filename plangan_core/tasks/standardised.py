@@ -19,8 +19,9 @@ class Standardised(Representation):
         self.feature_scale = torch.nn.Buffer(torch.ones(self.feature_dim))
         self.change_scale = torch.nn.Buffer(torch.ones(self.state_dim))
 
-        low, high = torch.tensor([spec.actions.low, spec.actions.high])
-        self._action_centre, self._action_reach = (high + low) / 2, (high - low).clamp(min=1e-9) / 2
+        self._action_centre, self._action_reach = (
+            torch.tensor(part).float() for part in (spec.actions.centre, spec.actions.reach)
+        )
         low, high = torch.tensor([spec.workspace.low, spec.workspace.high])
         self.goal_centre, self.goal_reach = (high + low) / 2, float((high - low).max()) / 2 + spec.tolerance_m
         self.target_feature_dim = self.view(torch.zeros(1, self.state_dim)).target_features(low[None]).shape[-1]

@@ -12,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.causal_infogan.domains import DOMAINS
+from benchmarks.executor import crosses
 from plangan_core.causal_infogan.model import CausalInfoGan, Settings
 from plangan_core.causal_infogan.pairs import PairSampler
 from plangan_core.causal_infogan.planning import interpolate, state_graph, state_numbers
@@ -24,6 +25,7 @@ from plangan_core.data.rosbag import write_rosbag
 from plangan_core.data.sources import load_tracks
 from plangan_core.runtime.planner import SHIPPED_MODELS
 from plangan_core.tasks import get_task
+from plangan_core.tasks.fetch.world import load_world
 from tests.core.test_own_data import write_minari
 
 TASK = get_task("fetch_push")
@@ -76,9 +78,8 @@ def test_no_plan_between_logged_places_goes_through_the_wall(routes_file):
         with suppress(NoRouteError):
             plans.append(np.vstack([start, routes.plan(start, target), target]))
 
-    points = np.concatenate([np.linspace(plan[:-1], plan[1:], 50).reshape(-1, 3) for plan in plans])
     assert len(plans) > 30
-    assert not ((np.abs(points[:, 0] - 1.34) < 0.02) & (np.abs(points[:, 1] - 0.75) < 0.15)).any()
+    assert not any(crosses(list(plan), load_world("long_wall")) for plan in plans)
 
 
 def test_a_target_that_the_logs_never_came_near_is_refused_before_anything_moves(plangan, routes_file, tmp_path):

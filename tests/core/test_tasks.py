@@ -127,8 +127,14 @@ def test_a_user_s_task_learns_and_only_the_command_line_may_import_it(plangan, r
     assert scores["success_final"] >= 0.9 > 0.2 > scores["solved_at_start"]
     spec = Planner.load("run").task
     assert (spec.achieved_index, spec.tolerance_m, spec.episode_steps) == (1, 0.25, 30)
+    for command, *effort in (("distill", "--env-steps", 3000), ("learn-value", "--updates", 500)):
+        plangan(command, "run", "--out", command, "--task", "my_slider:MirroredSlider", *effort)
+        assert (
+            plangan("evaluate", command, "--task", "my_slider:MirroredSlider", "--episodes", 30)["success_final"] > 0.8
+        )
     del sys.modules["my_slider"]
     assert "--task my_slider:Slider-v0" in refusal("evaluate", "run")
+    assert "--task my_slider:Slider-v0" in refusal("distill", "run", "--out", "student")
     assert "my_slider" not in sys.modules
 
 
