@@ -9,6 +9,8 @@ from benchmarks.gats.pond import CELLS, FRAMES, MOVES, REWARDS, SIDE
 
 _COLOURS, _WIDTH = FRAMES.shape[1], 16
 _PIXEL_WEIGHT = 20.0
+_DARK = -4.0  # the logit that a pixel starts from
+_MEAN_FRAME = FRAMES.mean(0)
 
 
 class FrameModel(nn.Module):
@@ -17,13 +19,12 @@ class FrameModel(nn.Module):
         self.generator = nn.Sequential(
             nn.Conv2d(_COLOURS * MOVES + 1, _WIDTH, 3, padding=1), nn.ReLU(), nn.Conv2d(_WIDTH, _COLOURS, 1)
         )
-        self.events = nn.Sequential(nn.Conv2d(_COLOURS, 8, 1), nn.ReLU(), nn.AdaptiveMaxPool2d(1), nn.Flatten())
-        self.events.append(nn.Linear(8, len(REWARDS)))
+        self.events = nn.Sequential(nn.Flatten(), nn.Linear(FRAMES[0].numel(), len(REWARDS)))
         self.critic = nn.Sequential(
             spectral_norm(nn.Linear(2 * FRAMES[0].numel() + MOVES, 32)), nn.LeakyReLU(0.2), nn.Linear(32, 1)
         )
-        predictors = [*self.generator.parameters(), *self.events.parameters()]
-        self._predictors = torch.optim.Adam(predictors, 1e-2, (0.5, 0.999), fused=True)
+        groups = [{"params": self.generator.parameters()}, {"params": self.events.parameters(), "lr": 0.1}]
+        self._predictors = torch.optim.Adam(groups, 3e-2, (0.5, 0.999), fused=True)
         self._critic = torch.optim.Adam(self.critic.parameters(), 1e-3, (0.5, 0.999), fused=True)
 
     def learn(self, frames: Tensor, actions: Tensor, next_frames: Tensor, events: Tensor) -> None:
@@ -36,7 +37,7 @@ class FrameModel(nn.Module):
         self._critic.step()
 
         pixels = functional.binary_cross_entropy_with_logits(logits, next_frames, reduction="sum") / len(frames)
-        reward = functional.cross_entropy(self.events(next_frames), events)
+        reward = functional.cross_entropy(self.events(next_frames - _MEAN_FRAME), events)
         self._predictors.zero_grad()
         (_PIXEL_WEIGHT * pixels - self.critic(fake).mean() + reward).backward()
         self._predictors.step()
@@ -49,9 +50,9 @@ class FrameModel(nn.Module):
         """
         logits = self._predict(FRAMES.repeat_interleave(MOVES, 0), torch.arange(MOVES).repeat(len(CELLS)))
         next_cells = logits[:, 0].flatten(1).argmax(1).view(-1, MOVES)
-        return next_cells, self.events(FRAMES).argmax(1)[next_cells]
+        return next_cells, self.events(FRAMES - _MEAN_FRAME).argmax(1)[next_cells]
 
     def _predict(self, frames: Tensor, actions: Tensor) -> Tensor:
         """The frame goes into the action's own channels. A plane of ones lets the convolution find the edges."""
         gated = functional.one_hot(actions, MOVES)[:, :, None, None, None] * frames[:, None]
-        return self.generator(torch.cat([gated.flatten(1, 2), torch.ones(len(frames), 1, SIDE, SIDE)], 1))
+        return self.generator(torch.cat([gated.flatten(1, 2), torch.ones(len(frames), 1, SIDE, SIDE)], 1)) + _DARK

@@ -40,7 +40,8 @@ VARIANTS = [
 class Point(NamedTuple):
     acting_return: float  # the mean of the episodes that ended since the last point, random actions included
     q_return: float  # of Q's own greedy episode, with no search
-    deaths: int  # so far
+    golds: int  # so far, as are the deaths
+    deaths: int
     model_accuracy: float  # over the cells and actions met so far
 
 
@@ -105,9 +106,10 @@ def run(job: tuple[Variant, int]) -> list[Point]:
 
 
 def _distinct_steps(replay: Tensor) -> Tensor:
-    """A batch in which a rare step, such as the one onto the gold, is as likely as a common one."""
+    """A batch in which a rare step is as likely as a common one, and one that ends an episode ten times more so."""
     kinds = replay[:, 0] * pond.MOVES + replay[:, 1]
-    return replay[torch.multinomial(1 / kinds.bincount()[kinds], _MODEL_BATCH, replacement=True)]
+    weights = torch.where(replay[:, 3] == pond.SWIM, 1, 10) / kinds.bincount()[kinds]
+    return replay[torch.multinomial(weights, _MODEL_BATCH, replacement=True)]
 
 
 def _measure(agent: Agent, model: pond.TableModel, swimmer: Swimmer, replay: Tensor) -> Point:
@@ -117,9 +119,8 @@ def _measure(agent: Agent, model: pond.TableModel, swimmer: Swimmer, replay: Ten
     cells, actions, next_cells, events = torch.tensor(sorted(set(map(tuple, replay.tolist())))).T
     right = (model.next_cells[cells, actions] == next_cells) & (model.events[cells, actions] == events)
     returns, swimmer.returns = swimmer.returns, []
-    return Point(
-        float(np.mean(returns)), alone.returns[0], int((replay[:, 3] == pond.EATEN).sum()), right.float().mean().item()
-    )
+    _, golds, deaths = replay[:, 3].bincount(minlength=len(pond.REWARDS)).tolist()
+    return Point(float(np.mean(returns)), alone.returns[0], golds, deaths, right.float().mean().item())
 
 
 def plot(curves: dict[Variant, np.ndarray], path: Path) -> None:
@@ -147,10 +148,10 @@ def summarise(runs: np.ndarray) -> list[str]:
     def mean(values: np.ndarray) -> str:
         return f"{values.mean():.2f} ± {values.mean(1).std() / np.sqrt(len(values)):.2f}"
 
-    acting, alone, deaths, accuracy = np.moveaxis(runs, -1, 0)
+    acting, alone, golds, deaths, accuracy = np.moveaxis(runs, -1, 0)
     early, late = slice(POINTS // 4), slice(-POINTS // 4, None)
     returns = mean(acting[:, early]), mean(acting[:, late]), mean(alone[:, late])
-    return [*returns, f"{deaths[:, -1].mean():.0f}", f"{accuracy[:, -1].mean():.1%}"]
+    return [*returns, str((golds[:, -1] == 0).sum()), f"{deaths[:, -1].mean():.0f}", f"{accuracy[:, -1].mean():.1%}"]
 
 
 def main() -> None:
@@ -164,7 +165,16 @@ def main() -> None:
     runs = run_all(run, [(variant, seed) for variant in VARIANTS for seed in seeds])
     curves = {variant: np.array([runs[variant, seed] for seed in seeds]) for variant in VARIANTS}
     print_table(
-        ["method", "model", "first quarter", "last quarter", "Q alone, last quarter", "deaths", "model right"],
+        [
+            "method",
+            "model",
+            "first quarter",
+            "last quarter",
+            "Q alone, last quarter",
+            "seeds with no gold",
+            "deaths",
+            "model right",
+        ],
         [[each, "learned" if each.learned else "true", *summarise(curve)] for each, curve in curves.items()],
     )
     plot(curves, args.plot)
