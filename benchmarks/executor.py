@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.harness import print_table, run_all
+from benchmarks.harness import parse_with_seeds, print_table, run_all
 from benchmarks.random_worlds import random_world
 from plangan_core import Planner
 from plangan_core.repetition.executor import Executor
@@ -123,11 +123,8 @@ def main() -> None:
     parser.add_argument("--model", default="fetch_push")
     parser.add_argument("--worlds", nargs="+", default=[*shipped_worlds(), "random"])
     parser.add_argument("--methods", nargs="+", choices=methods, default=methods)
-    parser.add_argument("--first-seed", type=int, default=0)
-    parser.add_argument("--seeds", type=int, default=10)
-    args = parser.parse_args()
+    args, seeds = parse_with_seeds(parser, 10)
 
-    seeds = range(args.first_seed, args.first_seed + args.seeds)
     rows = [(w, m) for w in args.worlds for m in args.methods if m in STRATEGIES or w in GOOD_WAYPOINTS]
     runs = run_all(run, [Job(args.model, *row, seed) for row in rows for seed in seeds])
     print_table(

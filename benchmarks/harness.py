@@ -1,5 +1,6 @@
-"""Runs a benchmark's jobs on every core, and prints its table."""
+"""Reads a benchmark's seeds, runs its jobs on every core, and prints its table."""
 
+import argparse
 import multiprocessing
 import os
 from collections.abc import Callable, Iterable, Sequence
@@ -9,6 +10,13 @@ from tqdm import tqdm
 
 Job = TypeVar("Job")
 Answer = TypeVar("Answer")
+
+
+def parse_with_seeds(parser: argparse.ArgumentParser, count: int) -> tuple[argparse.Namespace, range]:
+    parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--seeds", type=int, default=count)
+    args = parser.parse_args()
+    return args, range(args.first_seed, args.first_seed + args.seeds)
 
 
 def run_all(work: Callable[[Job], Answer], jobs: Sequence[Job]) -> dict[Job, Answer]:

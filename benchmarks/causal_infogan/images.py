@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 
 from benchmarks.causal_infogan.overhead import Overhead
 from benchmarks.executor import crosses
-from benchmarks.harness import print_table, run_all
+from benchmarks.harness import parse_with_seeds, print_table, run_all
 from plangan_core.causal_infogan.model import CausalInfoGan, Settings
 from plangan_core.causal_infogan.planning import interpolate, state_graph, state_numbers
 from plangan_core.tasks.fetch import layout
@@ -92,16 +92,11 @@ def draw(rows: list[tuple[str, Run]], path: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--first-seed", type=int, default=0)
-    parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--plot", type=Path, default=Path("walkthrough.png"))
-    args = parser.parse_args()
+    args, seeds = parse_with_seeds(parser, 3)
 
     os.environ.setdefault("MUJOCO_GL", "egl")  # for the workers
-    seeds, kinds = (
-        range(args.first_seed, args.first_seed + args.seeds),
-        ["sound", "jumps", "crosses the wall", "no clear cube", "no plan"],
-    )
+    kinds = ["sound", "jumps", "crosses the wall", "no clear cube", "no plan"]
     runs = run_all(run, [(method, seed) for method in METHODS for seed in seeds])
     rows = []
     for method in METHODS:

@@ -12,7 +12,7 @@ import torch
 
 from benchmarks.causal_infogan.baselines import BASELINES, Encoder, counted_graph
 from benchmarks.causal_infogan.domains import DOMAINS
-from benchmarks.harness import print_table, run_all
+from benchmarks.harness import parse_with_seeds, print_table, run_all
 from plangan_core.causal_infogan.graph import StateGraph
 from plangan_core.causal_infogan.model import CausalInfoGan, Settings
 from plangan_core.causal_infogan.planning import state_graph, state_numbers
@@ -73,11 +73,8 @@ def main() -> None:
     methods = [*MODELS, *BASELINES]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--methods", nargs="+", choices=methods, default=methods)
-    parser.add_argument("--first-seed", type=int, default=0)
-    parser.add_argument("--seeds", type=int, default=5)
-    args = parser.parse_args()
+    args, seeds = parse_with_seeds(parser, 5)
 
-    seeds = range(args.first_seed, args.first_seed + args.seeds)
     scores = run_all(
         run, [Job(domain, method, seed) for domain in DOMAINS for method in args.methods for seed in seeds]
     )

@@ -9,9 +9,10 @@ import torch
 from matplotlib.figure import Figure
 from torch import Tensor, nn
 
+from benchmarks.curves import draw_mean
 from benchmarks.gats import pond
 from benchmarks.gats.frame_model import FrameModel
-from benchmarks.harness import print_table, run_all
+from benchmarks.harness import parse_with_seeds, print_table, run_all
 from plangan_core.gats.agent import Agent, AgentSettings, Experience
 
 STEPS, POINTS = 9600, 20
@@ -132,9 +133,7 @@ def plot(curves: dict[Variant, np.ndarray], path: Path) -> None:
         colour, style = f"C{depths.index(variant.depth)}" if variant.depth else "k", "--" if variant.dyna else "-"
         for column in [int(variant.learned)] if variant.depth else [0, 1]:
             for axes, values in zip(grid[:, column], np.moveaxis(runs, -1, 0), strict=False):
-                mean, error = values.mean(0), values.std(0) / np.sqrt(len(values))
-                axes.plot(steps, mean, style, color=colour, label=str(variant))
-                axes.fill_between(steps, mean - error, mean + error, color=colour, alpha=0.1, linewidth=0)
+                draw_mean(axes, steps, values, colour, linestyle=style, label=str(variant))
     for column, title in enumerate(["the true model", "the learned model"]):
         grid[0, column].set_title(title)
         grid[1, column].set_xlabel("steps")
@@ -156,12 +155,9 @@ def summarise(runs: np.ndarray) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--first-seed", type=int, default=0)
-    parser.add_argument("--seeds", type=int, default=20)
     parser.add_argument("--plot", type=Path, default=Path("goldfish.png"))
-    args = parser.parse_args()
+    args, seeds = parse_with_seeds(parser, 20)
 
-    seeds = range(args.first_seed, args.first_seed + args.seeds)
     runs = run_all(run, [(variant, seed) for variant in VARIANTS for seed in seeds])
     curves = {variant: np.array([runs[variant, seed] for seed in seeds]) for variant in VARIANTS}
     print_table(

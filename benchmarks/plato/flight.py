@@ -10,7 +10,8 @@ import torch
 from matplotlib.figure import Figure
 from torch import nn
 
-from benchmarks.harness import print_table, run_all
+from benchmarks.curves import draw_mean
+from benchmarks.harness import parse_with_seeds, print_table, run_all
 from benchmarks.plato.quadrotor import STEP_S, Fleet, Pilot, camera, laser
 from benchmarks.plato.terrain import WORLDS, Terrain
 from plangan_core.plato.learner import Learner
@@ -77,9 +78,8 @@ def plot(curves: dict[tuple[str, str, str], np.ndarray], path: Path) -> None:
         label, style = (method, "-") if sensor == "laser" else (f"{method}, {sensor}", "--")
         colour = f"C{list(VARIANTS).index(method)}"
         for axes, values in zip(grid[:, list(WORLDS).index(world)], runs.swapaxes(0, 1), strict=True):
-            mean, error = values.mean(0), values.std(0) / np.sqrt(len(values))
-            axes.plot(iterations, mean, style, color=colour, label=label, linewidth=2.5 if method == "plato" else 1.3)
-            axes.fill_between(iterations, mean - error, mean + error, color=colour, alpha=0.12, linewidth=0)
+            width = 2.5 if method == "plato" else 1.3
+            draw_mean(axes, iterations, values, colour, linestyle=style, label=label, linewidth=width)
     for column, world in enumerate(WORLDS):
         grid[0, column].set_title(world)
         grid[1, column].set_xlabel("iteration")
@@ -91,12 +91,9 @@ def plot(curves: dict[tuple[str, str, str], np.ndarray], path: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--first-seed", type=int, default=0)
-    parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--plot", type=Path, default=Path("plato_flight.png"))
-    args = parser.parse_args()
+    args, seeds = parse_with_seeds(parser, 5)
 
-    seeds = range(args.first_seed, args.first_seed + args.seeds)
     rows = [*((world, "laser", method) for world in WORLDS for method in VARIANTS), ("canyon", "camera", "plato")]
     runs = run_all(run, [Job(*row, seed) for row in rows for seed in seeds])
     curves = {row: np.array([runs[Job(*row, seed)] for seed in seeds]) for row in rows}

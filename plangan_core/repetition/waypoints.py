@@ -16,7 +16,7 @@ from plangan_core.runtime.spec import TaskSpec
 RoutePlanner = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 _PASS_WITHIN = 0.4  # of the task's tolerance
-_MOST_SETBACKS = 3
+_HAND_OVER_AFTER, _GIVE_UP_AFTER = 3, 6  # failed moves toward one waypoint
 
 
 class WaypointRouter(Router):
@@ -34,8 +34,11 @@ class WaypointRouter(Router):
         if not self._ahead:
             there = np.linalg.norm(target - position) < self._task.tolerance_m
             self._ahead = [target] if there else [*self._plan(position, target), target]
+        while len(self._ahead) > 1 and self._setbacks[self._ahead[0].tobytes()] >= _GIVE_UP_AFTER:
+            self._ahead.pop(0)  # something may now stand on it, and so on the way to the next
+            self._setbacks |= Counter({self._ahead[0].tobytes(): _HAND_OVER_AFTER})
         waypoint = self._ahead[0]
-        troubled = self._setbacks[waypoint.tobytes()] >= _MOST_SETBACKS
+        troubled = self._setbacks[waypoint.tobytes()] >= _HAND_OVER_AFTER
         move = self._legs.next_move(position, waypoint) if troubled else Goal(waypoint)
         if len(self._ahead) > 1:
             move = replace(move, tolerance_m=_PASS_WITHIN * self._task.tolerance_m, pass_through=True)

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 from benchmarks.causal_infogan.domains import DOMAINS
 from benchmarks.executor import crosses
+from plangan_core import Planner
 from plangan_core.causal_infogan.model import CausalInfoGan, Settings
 from plangan_core.causal_infogan.pairs import PairSampler
 from plangan_core.causal_infogan.planning import interpolate, state_graph, state_numbers
@@ -23,8 +24,15 @@ from plangan_core.cmax import NoRouteError
 from plangan_core.data.episodes import Episode
 from plangan_core.data.rosbag import write_rosbag
 from plangan_core.data.sources import load_tracks
+from plangan_core.repetition.executor import Executor
+from plangan_core.repetition.memory import Memory
+from plangan_core.repetition.router import make_router
+from plangan_core.repetition.waypoints import WaypointRouter
+from plangan_core.runtime.goal import Outcome
 from plangan_core.runtime.planner import SHIPPED_MODELS
+from plangan_core.simulation import repeat
 from plangan_core.tasks import get_task
+from plangan_core.tasks.fetch.simulator import FetchSimulator
 from plangan_core.tasks.fetch.world import load_world
 from tests.core.test_own_data import write_minari
 
@@ -58,18 +66,16 @@ def test_the_first_repetition_gets_round_a_wall_that_stops_the_planner_alone(pla
     assert not plangan(*command, "--strategy=none")["completed"]
 
 
-def test_a_wall_that_is_new_since_the_logs_is_learned_on_the_way(plangan, routes_file, tmp_path):
-    x, y, _ = Routes.load(routes_file, TASK.spec).walkthrough(LEFT, RIGHT)[-1]
-    side = np.sign(Routes.load(routes_file, TASK.spec).plan(LEFT, RIGHT)[0, 1] - 0.75)
-    walls = [{"center": [1.34, 0.75], "size": [0.02, 0.28, 0.06]}]
-    walls.append({"center": [1.25, 0.75 + 0.09 * side], "size": [0.06, 0.02, 0.06]})
-    (tmp_path / "world.yaml").write_text(json.dumps({"start": [1.22, 0.75], "targets": [[x, y]], "walls": walls}))
+def test_a_wall_that_now_stands_on_a_waypoint_is_learned_on_the_way():
+    planner, memory, blocked = Planner.load("fetch_push", seed=0), Memory(), np.array([[1.34, 0.75, 0.425]])
+    router = WaypointRouter(lambda start, target: blocked, make_router("adaptive", TASK.spec, memory), TASK.spec)
+    executor = Executor(TASK.spec, router, [RIGHT, LEFT], 2)
 
-    result = plangan(
-        "repeat", "fetch_push", "--world", tmp_path / "world.yaml", "--repetitions=1", "--routes", routes_file
-    )
+    _, ending = repeat(planner, FetchSimulator(TASK, load_world("wall"), 0), executor)
 
-    assert result["completed"]
+    assert ending.outcome is Outcome.REACHED
+    assert executor.steps[1] < executor.steps[0] / 2
+    assert memory.bumps
 
 
 def test_no_plan_between_logged_places_goes_through_the_wall(routes_file):
