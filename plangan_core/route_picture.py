@@ -47,7 +47,7 @@ def draw_walkthrough(trail: np.ndarray, decoded: np.ndarray, route: np.ndarray, 
     axes.plot(*decoded.T[:2], "s", color="#e08a20", markersize=5, label="decoded state")
     axes.plot(*route.T[:2], "o-", color="#1f4e8c", markerfacecolor="white", markersize=6, label="waypoints")
     for name, point in (("start", route[0]), ("target", route[-1])):
-        axes.annotate(name, (point[0], point[1]), (0, -14), textcoords="offset points", ha="center")
+        axes.annotate(name, (point[0], point[1]), (0, 8), textcoords="offset points", ha="center")
     figure.legend(loc="outside lower center", ncols=3, frameon=False, fontsize=9)
     with replacing(path) as scratch:
         figure.savefig(scratch, dpi=90)
