@@ -9,6 +9,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from plangan_core.causal_infogan.evidence import count_transitions
 from plangan_core.causal_infogan.graph import StateGraph, edge_costs
 
 CLUSTERS = 32  # about as many as the states that Causal InfoGAN comes to use
@@ -45,11 +46,10 @@ BASELINES = {
 
 
 def counted_graph(walks: np.ndarray, encode: Encoder) -> StateGraph:
-    """Transitions are counted, and a cluster is decoded as its member nearest to its median."""
+    """Transitions are counted and sifted as for Causal InfoGAN, and a cluster is decoded as its most central member."""
     points = np.vstack(list(walks))
-    labels, counts = encode(points), np.zeros((CLUSTERS, CLUSTERS))
-    by_walk = labels.reshape(walks.shape[:2])
-    np.add.at(counts, (by_walk[:, :-1], by_walk[:, 1:]), 1)
+    labels = encode(points)
+    counts = count_transitions(list(labels.reshape(walks.shape[:2])), CLUSTERS)
     clusters = [points[labels == label] for label in range(CLUSTERS)]
     central = [each[np.linalg.norm(each - np.median(each, 0), axis=1).argmin()] for each in clusters]
     return StateGraph(edge_costs(counts), np.array(central))

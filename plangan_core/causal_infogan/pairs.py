@@ -21,15 +21,16 @@ class PairSampler:
         self.scale = (spread if len(self.shape) == 1 else spread.max().expand_as(spread)).clamp(min=1e-6)
         self.observations = (flat - self.mean) / self.scale
 
-        lengths = torch.tensor([len(episode) for episode in episodes])
+        self.lengths = [len(episode) for episode in episodes]
+        lengths = torch.tensor(self.lengths)
         self._last = (lengths.cumsum(0) - 1).repeat_interleave(lengths)  # of each row's episode, as is the first
         self._first = self._last + 1 - lengths.repeat_interleave(lengths)
-        self.starts = (torch.arange(len(flat)) < self._last).nonzero()[:, 0]  # rows that have a successor
+        self._starts = (torch.arange(len(flat)) < self._last).nonzero()[:, 0]  # rows that have a successor
         self._most_steps_apart = most_steps_apart
 
     def draw(self, count: int) -> Tensor:
         """(3, count, width): an observation, one a few steps later, and one from the same stretch of its episode."""
-        rows = self.starts[torch.randint(len(self.starts), (count,))]
+        rows = self._starts[torch.randint(len(self._starts), (count,))]
         later = _between(rows + 1, torch.minimum(rows + self._most_steps_apart, self._last[rows]))
         nearby = _between(
             torch.maximum(rows - _NEARBY_STEPS, self._first[rows]),

@@ -4,12 +4,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from plangan_core.causal_infogan.evidence import count_transitions
 from plangan_core.causal_infogan.graph import StateGraph, edge_costs
 from plangan_core.causal_infogan.model import CausalInfoGan
 from plangan_core.causal_infogan.states import BinaryStates, ContinuousStates
 
 _DRAWS = 64
-_LEAST_SHARE = 1e-4  # of the logged steps; rarer transitions come from slivers of a state beyond a wall
 _ROWS_AT_ONCE = 2**14
 
 
@@ -19,13 +19,11 @@ def state_numbers(encoded: Tensor) -> Tensor:
 
 
 def state_graph(model: CausalInfoGan) -> StateGraph:
-    """Of a model with binary states. An edge needs T's belief and the logs' evidence: a false one draws every route."""
+    """Of a model with binary states. An edge needs T's belief and the logs' evidence."""
     states, data = model.states, model.data
     assert isinstance(states, BinaryStates)
     logged = torch.cat([state_numbers(model.encoder(rows)) for rows in data.observations.split(_ROWS_AT_ONCE)])
-    counts = np.zeros((len(states.codes),) * 2)
-    np.add.at(counts, (logged[data.starts], logged[data.starts + 1]), 1)
-    seen = counts > _LEAST_SHARE * counts.sum()
+    seen = count_transitions([each.numpy() for each in logged.split(data.lengths)], len(states.codes)) > 0
     decoded = torch.stack([_typical(model, code) for code in states.codes])
     return StateGraph(edge_costs(states.log_transitions().exp().numpy() * seen), model.restore(decoded).numpy())
 

@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from benchmarks.causal_infogan.domains import DOMAINS
 from benchmarks.executor import crosses
 from plangan_core import Planner
+from plangan_core.causal_infogan.evidence import count_transitions
 from plangan_core.causal_infogan.model import CausalInfoGan, Settings
 from plangan_core.causal_infogan.pairs import PairSampler
 from plangan_core.causal_infogan.planning import interpolate, state_graph, state_numbers
@@ -183,6 +184,22 @@ def test_it_is_the_order_of_the_observations_that_shows_two_lanes_to_be_apart(sh
     np.testing.assert_allclose(model.states.log_transitions().exp().sum(1), 1, atol=1e-5)
     assert (graph.walkthrough(start, other_lane) is None) == refuses
     assert graph.walkthrough(start, same_lane) is not None
+
+
+@pytest.mark.parametrize(("passes_between", "joined"), [(0, False), (1, True)])
+def test_a_state_that_nothing_ever_crosses_does_not_join_its_two_sides(passes_between, joined):
+    episodes = [[0, 1, 1, 2, 1, 0]] * 100 + [[3, 1, 3]] * 20 + [[0, 1, 3]] * passes_between
+
+    counts = count_transitions([*map(np.array, episodes)], 4)
+
+    assert counts[0, 1] == 100 + passes_between
+    assert (counts[1, 3] > 0, counts[3, 1] > 0) == (joined, joined)
+
+
+def test_two_one_way_lanes_through_one_state_both_stay_open():
+    counts = count_transitions([*map(np.array, [[0, 1, 2]] * 100 + [[3, 1, 4]] * 90)], 5)
+
+    assert (counts[3, 1], counts[1, 4]) == (90, 90)
 
 
 @pytest.mark.parametrize("images", [False, True])
