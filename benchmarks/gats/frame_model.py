@@ -23,8 +23,8 @@ class FrameModel(nn.Module):
         self.critic = nn.Sequential(
             spectral_norm(nn.Linear(2 * FRAMES[0].numel() + MOVES, 32)), nn.LeakyReLU(0.2), nn.Linear(32, 1)
         )
-        groups = [{"params": self.generator.parameters()}, {"params": self.events.parameters(), "lr": 0.1}]
-        self._predictors = torch.optim.Adam(groups, 3e-2, (0.5, 0.999), fused=True)
+        self._predictors = torch.optim.Adam(self.generator.parameters(), 3e-2, (0.5, 0.999), fused=True)
+        self._predictors.add_param_group({"params": self.events.parameters(), "lr": 0.1})
         self._critic = torch.optim.Adam(self.critic.parameters(), 1e-3, (0.5, 0.999), fused=True)
 
     def learn(self, frames: Tensor, actions: Tensor, next_frames: Tensor, events: Tensor) -> None:
