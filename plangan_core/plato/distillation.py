@@ -43,4 +43,6 @@ def distill(run: Trainer, settings: DistillSettings) -> Distillation:
     unsafe_events = list(tqdm(lessons, total=ITERATIONS, unit="iteration"))
     policy.fit(updates)
     dynamics.fit(updates // 2)
+    for weights in student.requires_grad_(False).parameters():
+        weights[weights.abs() < 1e-9] = 0  # unused ones decay into denormal numbers, which some processors are slow at
     return Distillation(student, ITERATIONS * schedule.steps * robots, unsafe_events)
