@@ -82,7 +82,7 @@ class CmaxRouter(Router):
         self._latest, waypoint = (lattice, route), route[0]
         end = np.append(lattice.points[waypoint], target[2])
         approach = self._approach(lattice, waypoint)
-        budget = round(2 * _expected_steps(position, end, approach))
+        budget = step_budget(position, end, approach)
         if waypoint == TARGET:
             return Goal(end, max_steps=budget, approach=approach)
         return Goal(end, WAYPOINT_TOLERANCE_M, budget, pass_through=True, approach=approach)
@@ -141,6 +141,11 @@ def _cheapest(lattice: Lattice, prices: np.ndarray) -> Search:
     too_short[TARGET] = False
     model = PricedLattice(lattice, np.where(too_short, np.inf, prices))
     return search(model, START, lambda states: [model.heuristic(state) for state in states])
+
+
+def step_budget(start: np.ndarray, end: np.ndarray, approach: Approach) -> int:
+    """For a push. One that takes longer has stalled, and does better to begin again."""
+    return round(2 * _expected_steps(start, end, approach))
 
 
 def _expected_steps(start: np.ndarray, end: np.ndarray, approach: Approach) -> float:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from plangan_core.repetition.router import SHARP_TURN, Router, Sketch
+from plangan_core.repetition.router import SHARP_TURN, Router, Sketch, step_budget
 from plangan_core.runtime.blockage import unit
 from plangan_core.runtime.goal import Approach, Goal, Outcome, Result
 from plangan_core.runtime.spec import TaskSpec
@@ -42,7 +42,10 @@ class WaypointRouter(Router):
         move = self._legs.next_move(position, waypoint) if troubled else Goal(waypoint)
         if len(self._ahead) > 1:
             move = replace(move, tolerance_m=_PASS_WITHIN * self._task.tolerance_m, pass_through=True)
-        return replace(move, approach=max(move.approach, self._approach(unit(move.target - position))))
+        if not self._task.pushing:
+            return move
+        approach = max(move.approach, self._approach(unit(move.target - position)))
+        return replace(move, approach=approach, max_steps=step_budget(position, move.target, approach))
 
     def observe(self, move: Goal, result: Result) -> None:
         self._legs.observe(move, result)
@@ -59,8 +62,6 @@ class WaypointRouter(Router):
 
     def _approach(self, heading: np.ndarray) -> Approach:
         """A route says where the object can go, and nothing of the gripper: so at a turn, that goes over the top."""
-        if not self._task.pushing:
-            return Approach.PLANNED
         if self._failures % 3 == 2:
             return Approach.DRAG
         turning = self._heading is None or heading @ self._heading < math.cos(SHARP_TURN)
