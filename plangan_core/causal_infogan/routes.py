@@ -19,7 +19,7 @@ ROUTES_FILE = "routes.onnx"
 OUTPUTS = ("state", "costs", "decoded", "trail")
 
 # In the task's tolerances.
-_JOINS_WITHIN = 1.0  # a start or a target, from the trail of logged positions
+_JOINS_WITHIN = 1.2  # a start or a target, from the trail of logged positions, which thinning may leave a fifth short
 _STRAYS = 0.35  # a hop between two states, from the trail. A wall keeps the cube's centre farther from its middle.
 _STRAIGHT = 0.25  # a shortcut, from the trail and from the waypoints that it skips
 _AT_AN_END = 0.8  # a waypoint so near to the start or the target is no turn

@@ -59,13 +59,11 @@ class Planner:
         self.rng = np.random.default_rng(self._seeds.spawn(1)[0])
 
     def act(self, observation: ArrayLike, goal: ArrayLike) -> np.ndarray:
-        """Choose the next action.
+        """Choose the next action. A controller with a memory follows each row of a batch from call to call.
 
         Args:
             observation: Shape (..., observation_dim), as the environment gives it.
             goal: Shape (..., goal_dim), metres, world frame. One goal may serve a whole batch.
-
-        Each row of a batch is a robot of its own, which a controller with a memory follows from call to call.
 
         Returns:
             Actions within the task's limits, shape (..., action_dim).
