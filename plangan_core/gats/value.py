@@ -18,7 +18,7 @@ _AIM = 0.6  # of the distance at which the robot stops, so that Q still guides u
 
 
 def learn_value(run: Trainer, updates: int, seed: int, *, generated: bool = True) -> GoalQ:
-    """A run holds one action for each state, so it is the `generated` steps that show Q what others would have done."""
+    """A run holds one action for each state. `generated` steps show Q what others would have done there."""
     torch.manual_seed(seed)
     representation, learner, stop_within = run.representation, run.learner, run.settings.planning.stop_within
     model = GoalModel(
