@@ -84,9 +84,9 @@ def draw(rows: list[tuple[str, Run]], path: Path) -> None:
     for panel, (label, each) in zip(figure.subfigures(len(rows), squeeze=False)[:, 0], rows, strict=True):
         panel.suptitle(f"{label}: {each.verdicts[0]}", x=0.005, ha="left", fontsize=9)
         for column, axes in enumerate(panel.subplots(1, columns)):
-            axes.set_axis_off()
+            axes.set(xticks=[], yticks=[], visible=column < len(each.example))
             if column < len(each.example):
-                axes.imshow(each.example[column], cmap="gray", vmin=0, vmax=1)
+                axes.imshow(each.example[column], cmap="gray", vmin=0.2, vmax=1.1)
     figure.savefig(path, dpi=100)
 
 
