@@ -10,9 +10,9 @@ import numpy as np
 from benchmarks.executor import crosses
 from benchmarks.harness import print_table, run_all
 from plangan_core import Planner
-from plangan_core.causal_infogan.model import Settings
 from plangan_core.causal_infogan.route_learning import learn_routes
 from plangan_core.causal_infogan.routes import Routes
+from plangan_core.cli.learn_routes import UPDATES
 from plangan_core.repetition.executor import Executor, Repetition
 from plangan_core.repetition.memory import Memory
 from plangan_core.repetition.router import make_router
@@ -57,7 +57,7 @@ def run(job: tuple[str, int]) -> dict[str, list[Trial]]:
     world, rng, spec = load_world(name), np.random.default_rng(seed), FetchPush.spec
     _, track = drive(world, "adaptive", None, LOGGED_REPETITIONS, int(rng.integers(2**31)))
     with tempfile.TemporaryDirectory() as folder:
-        learn_routes([track], spec, seed, Settings().updates, Path(folder, "routes.onnx"))
+        learn_routes([track], spec, seed, UPDATES, Path(folder, "routes.onnx"))
         routes = Routes.load(folder, spec)
 
     trials: dict[str, list[Trial]] = {method: [] for method in METHODS}

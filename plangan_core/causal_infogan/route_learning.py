@@ -91,15 +91,15 @@ class _RoutesGraph(nn.Module):
     def __init__(self, model: CausalInfoGan, points: np.ndarray, task: TaskSpec) -> None:
         super().__init__()
         assert isinstance(model.states, BinaryStates)
-        self._model, self._codes, graph = model, model.states.codes, state_graph(model)
+        self._model, self._states, graph = model, model.states, state_graph(model)
         _, distinct = np.unique(np.rint(2 * points / (_SPACING * task.tolerance_m)), axis=0, return_index=True)
         trail = torch.tensor(points[distinct]).float()
         # A waypoint is the logged position of its state that is nearest to what the generator drew.
-        foreign = state_numbers(model.encode(trail)) != torch.arange(len(self._codes))[:, None]
+        foreign = state_numbers(model.encode(trail)) != torch.arange(len(self._states.codes))[:, None]
         nearest = (torch.cdist(torch.tensor(graph.decoded), trail) + 1e3 * foreign).argmin(1)
         waypoints = trail[nearest].numpy()
         costs = (graph.costs > 0) * _travel_costs(waypoints, points, task)
         self._tables = torch.tensor(costs).float(), trail[nearest], trail
 
     def forward(self, position: Tensor) -> tuple[Tensor, ...]:
-        return (self._model.encode(position) @ self._codes.T / 2).softmax(-1), *self._tables
+        return self._states.posterior(self._model.encode(position)), *self._tables

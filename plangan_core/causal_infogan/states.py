@@ -18,7 +18,6 @@ class Transitions(NamedTuple):
 
 
 class AbstractStates(nn.Module, ABC):
-    width: int
     encoder_width: int  # the encoder's outputs, which are the parameters of Q
 
     def __init__(self, grounded: bool) -> None:
@@ -50,7 +49,7 @@ class BinaryStates(AbstractStates):
 
     def __init__(self, bits: int, grounded: bool) -> None:
         super().__init__(grounded)
-        self.width = self.encoder_width = bits
+        self.encoder_width = bits
         self.codes = (torch.arange(2**bits)[:, None] >> torch.arange(bits) & 1) * 2.0 - 1
         self.prior = torch.full((2**bits,), 2.0**-bits)
         self._transitions = mlp(bits, 64, 2**bits)
@@ -96,14 +95,16 @@ class ContinuousStates(AbstractStates):
 
     def __init__(self, width: int, grounded: bool) -> None:
         super().__init__(grounded)
-        self.width, self.encoder_width = width, 2 * width
+        self._width, self.encoder_width = width, 2 * width
         self._log_steps = mlp(width, 64, width)
 
     def draw(self, rows: int) -> Transitions:
-        first = torch.rand(rows, self.width) * 2 - 1
+        first = torch.rand(rows, self._width) * 2 - 1
         transition = Normal(first, self._steps(first))
         second = transition.rsample()
-        return Transitions(torch.stack([first, second]), transition.log_prob(second).sum(-1) - self.width * math.log(2))
+        return Transitions(
+            torch.stack([first, second]), transition.log_prob(second).sum(-1) - self._width * math.log(2)
+        )
 
     def log_posterior(self, encoded: Tensor, states: Tensor) -> Tensor:
         return self.posterior(encoded).log_prob(states).sum(-1)

@@ -19,7 +19,7 @@ WAYPOINT_TOLERANCE_M = 0.02
 _PENALTY_STEPS = 1e4
 _ALPHA = exponential(beta=1.0, rate=0.5)
 _APPROACH_STEPS = {Approach.PLANNED: 12, Approach.FROM_ABOVE: 12, Approach.DRAG: 60}
-SHARP_TURN = math.radians(60)
+_SHARP_TURN = math.radians(60)
 _CROWDED = 0.3  # nearness, on the circle that the gripper walks round the object
 _SQUEEZED_STEPS = 7  # before the end of a blocked move, the object may have been inside the obstacle
 
@@ -128,7 +128,7 @@ class CmaxRouter(Router):
             return Approach.DRAG
         position = lattice.points[START]
         heading = unit(lattice.points[waypoint] - position)
-        turning = self._last_heading is None or heading @ self._last_heading < math.cos(SHARP_TURN)
+        turning = turns_sharply(self._last_heading, heading)
         angles = np.linspace(0, 2 * np.pi, 12, endpoint=False)
         circle = position + self._pushing.standoff_m * np.stack([np.cos(angles), np.sin(angles)], -1)
         crowded = lattice.suspicion.nearness(circle[(circle - position) @ heading < 0.02]).max() > _CROWDED
@@ -141,6 +141,11 @@ def _cheapest(lattice: Lattice, prices: np.ndarray) -> Search:
     too_short[TARGET] = False
     model = PricedLattice(lattice, np.where(too_short, np.inf, prices))
     return search(model, START, lambda states: [model.heuristic(state) for state in states])
+
+
+def turns_sharply(last_heading: np.ndarray | None, heading: np.ndarray) -> bool:
+    """Whether the gripper must go round the object, or may have to. Both are unit vectors."""
+    return last_heading is None or bool(heading @ last_heading < math.cos(_SHARP_TURN))
 
 
 def step_budget(start: np.ndarray, end: np.ndarray, approach: Approach) -> int:

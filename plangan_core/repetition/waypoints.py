@@ -1,13 +1,12 @@
 """Follows a route that was planned from other knowledge than the executor's own, such as logs."""
 
-import math
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
-from plangan_core.repetition.router import SHARP_TURN, Router, Sketch, step_budget
+from plangan_core.repetition.router import Router, Sketch, step_budget, turns_sharply
 from plangan_core.runtime.blockage import unit
 from plangan_core.runtime.goal import Approach, Goal, Outcome, Result
 from plangan_core.runtime.spec import TaskSpec
@@ -64,5 +63,4 @@ class WaypointRouter(Router):
         """A route says where the object can go, and nothing of the gripper: so at a turn, that goes over the top."""
         if self._failures % 3 == 2:
             return Approach.DRAG
-        turning = self._heading is None or heading @ self._heading < math.cos(SHARP_TURN)
-        return Approach.FROM_ABOVE if self._failures or turning else Approach.PLANNED
+        return Approach.FROM_ABOVE if self._failures or turns_sharply(self._heading, heading) else Approach.PLANNED

@@ -136,8 +136,7 @@ class Drive:
             noise[2:] = 0
         places = [task.achieved(observation), *([task.arm.position(observation)] if task.arm else [])]
         inside = all(task.workspace.contains(place, np.array([0, 0, 0.02])[: task.goal_dim]) for place in places)
-        low, high = np.array(task.actions.low), np.array(task.actions.high)
-        return np.clip(action + inside * noise * (high - low) / 2, low, high)
+        return np.clip(action + inside * noise * task.actions.reach, task.actions.low, task.actions.high)
 
     def _settle(self) -> Motion[bool]:
         """Have the robot hold, and say whether the object then rests within tolerance."""
