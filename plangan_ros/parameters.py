@@ -36,7 +36,7 @@ NODES: dict[str, dict[str, Parameter]] = {
         "seed": Parameter(0, "Of the planner's noise.", _SEEDS),
         "autostart": Parameter(True, "Configure and activate at once, with no lifecycle manager."),
         "start_timeout": Parameter(5.0, "Seconds that a goal waits for the robot's first step.", _SECONDS),
-        "observation_timeout": Parameter(1.0, "Seconds that a goal waits for each later step.", _SECONDS),
+        "observation_timeout": Parameter(1.0, "Seconds that a goal waits for a later step, or a late lease.", _SECONDS),
     },
     "repetition_executor": {
         "model": _MODEL,

@@ -47,13 +47,19 @@ class _ActiveGoal:
     drive: Drive
     done: Future
     stale_at: float  # on the steady clock, as is the next
-    lapses_at: float = math.inf
+    lease_ends_at: float = math.inf
     episode: int = 0  # 0 until known
     primed: bool = False  # an observation has come in since the goal did
     command: Command | None = None  # the latest sent
+    taken_back: bool = False  # that command, so the robot may have obeyed only a part of it
 
     def renew_lease(self) -> None:
-        self.lapses_at = time.monotonic() + (self.handle.request.lease or math.inf)
+        self.lease_ends_at = time.monotonic() + (self.handle.request.lease or math.inf)
+
+    @property
+    def overdue_s(self) -> float:
+        """Since the lease ran out; negative while it runs."""
+        return time.monotonic() - self.lease_ends_at
 
 
 class PlannerServer(ManagedNode):
@@ -192,6 +198,8 @@ class PlannerServer(ManagedNode):
             active.primed = True  # this one may have been on its way before the goal was
         elif active.episode not in (0, observation.episode):
             self._interrupt(Outcome.RESET, "the robot was reset")
+        elif active.overdue_s > 0:  # unanswered, the arm holds; but it is not the robot that is silent
+            active.stale_at = max(active.stale_at, time.monotonic() + self._settings["observation_timeout"])
         elif active.command and observation.step <= active.command.step:
             self._commands.publish(active.command)  # a lockstep bridge has not had it yet
         elif mismatch := self._mismatch():
@@ -205,7 +213,8 @@ class PlannerServer(ManagedNode):
 
     def _answer(self, active: _ActiveGoal, observation: Observation) -> None:
         active.episode, drive, began = observation.episode, active.drive, time.monotonic()
-        follows = active.command is None or observation.step == active.command.step + 1
+        follows = active.command is None or (observation.step == active.command.step + 1 and not active.taken_back)
+        active.taken_back = False
         vector, applied, last_plan = np.array(observation.vector), np.array(observation.applied_action), drive.plan
         answer = drive.step(vector, applied, follows=follows, uncertainty_m=observation.uncertainty)
         if isinstance(answer, Result):
@@ -233,18 +242,26 @@ class PlannerServer(ManagedNode):
             return
         if active.handle.is_cancel_requested:
             self._interrupt(Outcome.CANCELED, "the client canceled the goal")
-        elif time.monotonic() > active.lapses_at:
-            self._interrupt(Outcome.LAPSED, f"the client sent no keep_alive for {active.handle.request.lease:g} s")
+        elif active.overdue_s > self._settings["observation_timeout"]:
+            silence_s = active.handle.request.lease + active.overdue_s
+            self._interrupt(Outcome.LAPSED, f"the client sent no keep_alive for {silence_s:.1f} s")
         elif time.monotonic() > active.stale_at:
             self._interrupt(
                 Outcome.STALE_OBSERVATION, "no new observation arrived in time: is the bridge up and enabled?"
             )
+        elif active.overdue_s > 0:  # the client may only be held up, so the arm stops and the goal waits
+            self._take_back_command(active)
 
     def _interrupt(self, outcome: Outcome, message: str) -> None:
         if active := self._active:
-            if last := active.command:  # take it back: on a slow arm it would run for a good while yet
-                self._commands.publish(Command(header=self._header(), episode=last.episode, step=last.step))
+            self._take_back_command(active)
             self._finish(active, active.drive.result(outcome, message))
+
+    def _take_back_command(self, active: _ActiveGoal) -> None:
+        """On a slow arm it would run for a good while yet."""
+        if (last := active.command) and not active.taken_back:
+            active.taken_back = True
+            self._commands.publish(Command(header=self._header(), episode=last.episode, step=last.step))
 
     def _finish(self, active: _ActiveGoal, result: Result) -> None:
         """Commands cease here, so the bridge holds the arm."""

@@ -126,8 +126,8 @@ def test_explore_records_what_training_reads_also_when_interrupted(rig, tmp_path
     with subprocess.Popen(
         [explore, "--out", tmp_path / "bag", f"--steps={9999 if ending else 80}", *ros_arguments]
     ) as run:
-        rig.watch(60 if ending else 1, commands)
         if ending:
+            rig.watch(60, commands)
             run.send_signal(ending)
         assert run.wait(60) == (130 if ending else 0)
 
@@ -137,5 +137,5 @@ def test_explore_records_what_training_reads_also_when_interrupted(rig, tmp_path
     actions = np.concatenate([each.actions[:, :2] for each in episodes])
     assert np.corrcoef(moves.ravel(), actions.ravel())[0, 1] > 0.8
     later = rig.client.get_clock().now() + Duration(seconds=0.2)
-    rig.client.spin_until(lambda: Time.from_msg(rig.twists[-1].header.stamp) > later)
+    rig.client.spin_until(lambda: rig.twists and Time.from_msg(rig.twists[-1].header.stamp) > later)
     assert not from_point(rig.twists[-1].twist.linear).any()

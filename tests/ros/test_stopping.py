@@ -23,12 +23,13 @@ PERIOD_S = {"sim_bridge": 0.04, "robot_bridge": 0.033 / 0.25}
 SIGNALS = [signal.SIGINT, signal.SIGTERM, signal.SIGKILL]
 
 
-def start(rig, bridge, *others):
+def start(rig, bridge, *others, **server):
     if bridge == "robot_bridge":
         rig.start_arm()
     else:
         rig.start("sim_bridge")
-    for executable in ("planner_server", *others):
+    rig.start("planner_server", **server)
+    for executable in others:
         rig.start(executable)
     rig.bridge = bridge
     assert rig.client.reset(position=START).success
@@ -160,6 +161,21 @@ def test_the_end_of_the_executor(rig, bridge, ending):
     assert ending == signal.SIGKILL or rig.client.wait(result).result.error_code == Code.SHUTDOWN
     rig.restart("repetition_executor")
     assert rig.client.result(rig.client.repeat([NEAR])).error_code == Code.NONE
+
+
+@pytest.mark.parametrize("bridge", PERIOD_S)
+def test_an_executor_that_is_held_up_for_longer_than_its_lease(rig, bridge):
+    start(rig, bridge, "repetition_executor", observation_timeout=30)
+    handle, executor = rig.under_way(rig.client.repeat, [FAR], strategy="none"), rig.nodes["repetition_executor"]
+    rig.watch(2)
+
+    executor.send_signal(signal.SIGSTOP)
+    try:
+        assert_holds_within(rig, now(rig), seconds=0.5)
+    finally:
+        executor.send_signal(signal.SIGCONT)
+
+    assert rig.client.result(handle).error_code == Code.NONE
 
 
 def test_the_death_of_the_server_under_the_executor(rig):
