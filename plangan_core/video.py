@@ -35,6 +35,7 @@ def filming(env: gymnasium.Env, task: Task, path: Path | None) -> Iterator[Calla
     timing: dict[str, Any] = (
         {"duration": 1e3 * spec.control_period_s, "loop": 0} if gif else {"fps": 1 / spec.control_period_s}
     )
+    writer: Any  # before 2.39, imageio's types leave out how to write
     with (
         closing(_open_camera(env, task)) as camera,
         replacing(path) as scratch,

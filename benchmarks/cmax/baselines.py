@@ -33,7 +33,7 @@ class NeighbourResidual:
     def add(self, state: State, action: int, error: np.ndarray) -> None:
         if (state, action) not in self._seen:  # the world is deterministic, so once is enough
             self._seen.add((state, action))
-            self._rows[action] = np.append(self._rows[action], [state, error]).reshape(-1, 2, len(state))
+            self._rows[action] = np.append(self._rows[action], np.array([state, error])).reshape(-1, 2, len(state))
 
     def errors(self, state: State, actions: Sequence[int]) -> np.ndarray:
         errors = np.zeros((len(actions), len(state)))

@@ -62,7 +62,7 @@ class Fleet(Robots):
     def __init__(self, terrain: Terrain, sensor: Sensor, size: int, rng: np.random.Generator) -> None:
         self._terrain, self._sensor, self._rng = terrain, sensor, rng
         self._states = np.array([self._start() for _ in range(size)])
-        self.crashed = np.zeros(size, bool)  # in the latest step
+        self.crashed: np.ndarray = np.zeros(size, bool)  # in the latest step
 
     def sense(self) -> tuple[np.ndarray, np.ndarray]:
         return self._states, self._sensor(self._terrain, self._states, self._rng)

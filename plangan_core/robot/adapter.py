@@ -51,8 +51,9 @@ class RobotAdapter:
         """Either way a new episode begins, so that no goal from before sets the arm moving again."""
         self.enabled = enabled
         self._gate.begin_episode()
-        self._command, self._command_ends = np.zeros(self._task.action_dim), -math.inf
-        self._applied = np.empty(0)
+        self._command: np.ndarray = np.zeros(self._task.action_dim)
+        self._command_ends = -math.inf
+        self._applied: np.ndarray = np.empty(0)
         self._width_m: float | None = None
         self._stepped_at = -math.inf
         self._observed: np.ndarray | None = None  # at that step

@@ -21,7 +21,8 @@ _TOUCHING_M = 0.004
 class BlockageGuard:
     def __init__(self, task: TaskSpec, arm: Arm, pushing: Pushing) -> None:
         self._task, self._arm, self._pushing = task, arm, pushing
-        self._gripper_shortfall = self._object_shortfall = np.zeros(3)
+        self._gripper_shortfall: np.ndarray = np.zeros(3)
+        self._object_shortfall: np.ndarray = np.zeros(3)
 
     def rest(self) -> None:
         """A step of holding has gone by."""

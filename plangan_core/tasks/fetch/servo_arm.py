@@ -45,7 +45,8 @@ class ServoArm:
     def forget(self) -> None:
         """Every command, and every measurement that has not arrived."""
         self._command, self._commanded_at = np.zeros(3), -math.inf
-        self._velocity, self._width_m = np.zeros(3), 0.0
+        self._velocity: np.ndarray = np.zeros(3)
+        self._width_m = 0.0
         self._on_their_way: deque[Measurement] = deque()
 
     def move(self, now: float, velocity: np.ndarray) -> None:
