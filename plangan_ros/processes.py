@@ -20,8 +20,8 @@ def isolate_network() -> None:
     if os.environ.get("ROS_DISTRO") == "humble":
         os.environ["ROS_LOCALHOST_ONLY"] = "1"
     os.environ["ROS_DOMAIN_ID"] = str(1 + secrets.randbelow(100))
-    for name in ("FASTRTPS", "FASTDDS"):  # as Fast DDS 2 and 3 call themselves
-        os.environ[f"{name}_DEFAULT_PROFILES_FILE"] = f"{get_package_share_directory('plangan_ros')}/config/fastdds.xml"
+    # Kilted prefers FASTDDS_, but reads this name too. Given both, it loads the file twice and logs errors.
+    os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = f"{get_package_share_directory('plangan_ros')}/config/fastdds.xml"
 
 
 def fresh_namespace() -> str:

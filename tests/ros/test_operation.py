@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from lifecycle_msgs.msg import Transition
@@ -161,6 +162,16 @@ def test_an_idle_server_stops_listening_and_the_next_goal_wakes_it(rig):
     rig.client.spin_until(lambda: rig.client.count_subscribers("observation") == 1)  # the rig's own
 
     assert rig.client.result(rig.client.reach((1.4, 0.8))).error_code == Code.NONE
+
+
+def test_with_our_profile_fast_dds_opens_no_port_in_shared_memory(rig):
+    rig.start("sim_bridge", lockstep=True)
+    server = psutil.Process(rig.start("planner_server").pid)
+
+    assert rig.client.result(rig.client.reach((1.4, 0.8))).error_code == Code.NONE
+    assert [
+        each.path for each in server.memory_maps() if each.path.startswith("/dev/shm") and "_port" in each.path
+    ] == []
 
 
 def test_two_robots_work_side_by_side(rig):
