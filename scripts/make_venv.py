@@ -99,6 +99,7 @@ def install(extras: set[str], ros_python: str | None, wheels: str) -> None:
     ]
     if "gpu" in extras and ask(PYTHON, "import importlib.metadata as m; m.version('onnxruntime')") is not None:
         sys.exit("onnxruntime is installed, and onnxruntime-gpu cannot live beside it. Run `make clean` first.")
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # the import alone would make a report
     own_runtime = ask(PYTHON, "import onnxruntime; print(onnxruntime.__file__)")
     if "gpu" not in extras and (own_runtime is None or Path(own_runtime).is_relative_to(VENV)):
         extras = extras | {"cpu"}  # otherwise the system has one, as a Jetson does

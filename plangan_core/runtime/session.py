@@ -1,6 +1,7 @@
 """Runs an ONNX graph on arrays that are allocated once, on the CPU or as one captured CUDA graph."""
 
 import math
+import os
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
@@ -10,6 +11,9 @@ import numpy as np
 
 from plangan_core.errors import DeviceError, InputError, StoredFileError
 from plangan_core.extras import explain_missing_extras
+
+# Or its official builds report every session to their maker. It must be set before the library is first imported.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
 _MAX_FILE_BYTES = 2**31

@@ -138,3 +138,12 @@ sys.exit(plangan_core.cli.main(["evaluate", "fetch_push"]))
     assert run.returncode == 1
     assert "pip install '.[sim]'" in run.stderr
     assert (unpacked / "plangan_core/tasks/fetch/worlds/wall.yaml").exists()
+
+
+def test_onnx_runtime_keeps_no_telemetry(tmp_path):
+    """It would queue its reports, and an id for the computer, under the home folder."""
+    script = "import plangan_core; plangan_core.Planner.load('fetch_push')"
+
+    subprocess.run([sys.executable, "-c", script], env={"HOME": str(tmp_path)}, cwd=ROOT, check=True)
+
+    assert list(tmp_path.iterdir()) == []
