@@ -89,11 +89,13 @@ def main() -> None:
     isolate_network()
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     rows = [
-        [name, "shipped", *measure("fetch_push", flaws, speed, args.goals, args.seed)]
-        for name, flaws, speed in (
-            ("noisy", SENSING, DEFAULT_SPEED),
-            ("noisy", SENSING, FULL_SPEED),
-            ("sluggish", SLUGGISH, DEFAULT_SPEED),
+        [name, model, *measure(model, flaws, speed, args.goals, args.seed)]
+        for name, model, flaws, speed in (
+            ("noisy", "fetch_push", SENSING, DEFAULT_SPEED),
+            ("noisy", "fetch_push", SENSING, FULL_SPEED),
+            ("noisy", "fetch_push_plato", SENSING, DEFAULT_SPEED),
+            ("noisy", "fetch_push_gats", SENSING, DEFAULT_SPEED),
+            ("sluggish", "fetch_push", SLUGGISH, DEFAULT_SPEED),
         )
     ]
     with tempfile.TemporaryDirectory() as folder:
