@@ -229,7 +229,10 @@ class PlannerServer(ManagedNode):
 
         task, plan, goal = drive.task, drive.plan, drive.goal
         self._pace.add(now - began, planned=plan is not last_plan, late=not follows or drive.last_command_was_late)
-        active.handle.publish_feedback(ReachGoal.Feedback(distance=drive.distance_m, steps=drive.steps))
+        position = to_point(task.achieved(vector))
+        active.handle.publish_feedback(
+            ReachGoal.Feedback(distance=drive.distance_m, steps=drive.steps, position=position)
+        )
         if plan and plan is not last_plan:
             self._canvas.draw(self._frame, lambda: markers.intention(goal, vector, plan, task))
 

@@ -9,7 +9,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from rclpy.action import ActionClient, ActionServer, CancelResponse
 from rclpy.node import Node
 from rclpy.task import Future
@@ -57,7 +56,6 @@ class _ActiveTask:
     done: Future
     move: _Move | None = None
     episode: int = 0  # of the first move; later ones are tied to it, so that a reset between two is noticed
-    position: np.ndarray | None = None
 
 
 def _fresh_id() -> UUID:
@@ -164,10 +162,11 @@ class RepetitionExecutor(Node):
         if active.move is not move:  # the task ended while the move was on its way
             move.handle.cancel_goal_async()
 
-    def _on_feedback(self, active: _ActiveTask, move: _Move, _: Any) -> None:
+    def _on_feedback(self, active: _ActiveTask, move: _Move, message: Any) -> None:
         if active.move is move:
             move.heard_at, executor = time.monotonic(), active.executor
-            distance = math.nan if active.position is None else math.dist(active.position, executor.current.target)
+            position = from_point(message.feedback.position)[: self._task.goal_dim]
+            distance = math.dist(position, executor.current.target)
             active.handle.publish_feedback(
                 RepeatTask.Feedback(
                     repetition=len(executor.steps) + 1, waypoint=to_point(move.goal.target), distance=distance
@@ -182,8 +181,6 @@ class RepetitionExecutor(Node):
 
     def _on_observation(self, observation: Observation) -> None:
         self._frame = observation.header.frame_id
-        if self._active:
-            self._active.position = from_point(observation.achieved)[: self._task.goal_dim]
 
     def _on_forget(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         self._memory.forget()

@@ -14,18 +14,42 @@ from plangan_ros.msg import Observation
 from plangan_ros.processes import fresh_namespace, isolate_network, running
 
 
+class PatientClient(Client):
+    """It sends no goal until it has met every node: one in lockstep can end before DDS has connected the rest."""
+
+    def __init__(self, namespace):
+        super().__init__(namespace, timeout_s=60)
+        self.strangers = []
+
+    def meet_strangers(self, answers=1):
+        """A reply to a new client shows that the node has learned of our earlier subscriptions too."""
+        while self.strangers:
+            self._ask_until_answered(f"{self.strangers.pop()}/list_parameters", answers)
+
+    def _ask_until_answered(self, name, answers):
+        service, requests = self.create_client(ListParameters, name), []
+        asker = self.create_timer(0.1, lambda: requests.append(service.call_async(ListParameters.Request())))
+        self.spin_until(lambda: sum(request.done() for request in requests) >= answers)
+        asker.cancel()
+
+    def _send(self, *arguments):
+        self.meet_strangers()
+        return super()._send(*arguments)
+
+
 class Rig:
     """A namespace of its own, with a client that hears every observation."""
 
     def __init__(self, stack):
         self.namespace, self._stack = fresh_namespace(), stack
-        self.client = Client(self.namespace, timeout_s=60)
+        self.client = PatientClient(self.namespace)
         stack.callback(self.client.destroy_node)
         self.observations = self.listen(Observation, "observation")
         self.nodes, self._parameters = {}, {}
 
     def start(self, executable, **parameters):
         self._parameters[executable] = parameters
+        self.client.strangers.append(executable)
         self.nodes[executable] = self._stack.enter_context(running(executable, self.namespace, **parameters))
         return self.nodes[executable]
 
@@ -33,11 +57,7 @@ class Rig:
         """DDS lists a killed node for a while yet, so wait until the new one has answered."""
         self.nodes[executable].wait(10)
         self.start(executable, **self._parameters[executable])
-        service = self.client.create_client(ListParameters, f"{executable}/list_parameters")
-        requests = []
-        asker = self.client.create_timer(0.2, lambda: requests.append(service.call_async(ListParameters.Request())))
-        self.client.spin_until(lambda: sum(request.done() for request in requests) >= 3)
-        asker.cancel()
+        self.client.meet_strangers(answers=6)
 
     def catch_up(self):
         """Take in what has arrived."""

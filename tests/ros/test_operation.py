@@ -124,7 +124,6 @@ def test_diagnostics_and_markers_show_what_goes_on(rig):
     rig.start("sim_bridge", world="wall", lockstep=True)
     rig.start("planner_server")
     rig.start("repetition_executor")
-    rig.client.spin_until(lambda: rig.client.count_publishers("markers") == 3)
 
     assert rig.client.result(rig.client.repeat([(1.46, 0.75)])).error_code == Code.NONE
 
@@ -169,9 +168,8 @@ def test_with_our_profile_fast_dds_opens_no_port_in_shared_memory(rig):
     server = psutil.Process(rig.start("planner_server").pid)
 
     assert rig.client.result(rig.client.reach((1.4, 0.8))).error_code == Code.NONE
-    assert [
-        each.path for each in server.memory_maps() if each.path.startswith("/dev/shm") and "_port" in each.path
-    ] == []
+    shared = [each.path for each in server.memory_maps() if each.path.startswith("/dev/shm")]
+    assert [path for path in shared if "_port" in path] == []
 
 
 def test_two_robots_work_side_by_side(rig):

@@ -50,6 +50,7 @@ def test_in_lockstep_the_nodes_take_the_same_steps_as_the_core_alone(rig):
         assert reply.result.steps == expected.steps
         np.testing.assert_allclose(from_point(reply.result.position), expected.position, atol=1e-6)
         assert feedback[0].distance > 0.05 > reply.result.distance
+        np.testing.assert_allclose(from_point(feedback[0].position), expected.path[feedback[0].steps - 1], atol=1e-6)
 
 
 def test_in_real_time_the_cube_comes_to_rest_at_the_target_and_the_arm_holds(real_time):
