@@ -47,7 +47,7 @@ class SimArm:
             for topic in ("end_effector_pose", "object_pose", "true_object_pose")
         )
         self._joint_states = node.create_publisher(JointState, "joint_states", 10)
-        node.create_subscription(TwistStamped, "twist_command", self._on_twist, NEWEST_ONLY)
+        self._twists = node.create_subscription(TwistStamped, "twist_command", self._on_twist, _MAX_STEPS_AT_ONCE)
         node.create_subscription(Float64, "gripper_command", lambda width: self._arm.grip(width.data), NEWEST_ONLY)
         self.timer = node.create_timer(PERIOD_S, self._step, clock=steady_clock())
 
@@ -62,6 +62,9 @@ class SimArm:
 
     def _step(self) -> None:
         now = time.monotonic()
+        # The executor reads one twist a turn. With the rest unread, an arm that is behind would time out.
+        while taken := self._twists.handle.take_message(TwistStamped, False):
+            self._on_twist(taken[0])
         self._time = max(self._time, now - _MAX_STEPS_AT_ONCE * PERIOD_S)
         while self._time + PERIOD_S <= now + PERIOD_S / 2:
             self._time += PERIOD_S

@@ -15,6 +15,7 @@ _STALE_PERIODS = 2.5  # the age at which a measurement stops the arm
 _COMMAND_PERIODS = 1.5  # from an observation until the command that answers it runs out
 _BRAKING_S = 0.05  # the arm is slowed so that it would take this long to reach a limit
 _UNSEEN_SHARE = 0.15  # of the way that the arm can go while a measurement travels, which the estimate gets wrong
+_ASTRAY_SHARE = 0.3  # of the way by which a command that lands late in its step leads the arm off the model's path
 _LEAST_UNCERTAINTY_M = 0.002  # no arm moves quite as the model's did
 
 
@@ -82,14 +83,11 @@ class RobotAdapter:
         before, self._observed = self._observed, None
         if self._stepped_at > -math.inf:
             self._gate.advance()
-        self._stepped_at = now
+        began, self._stepped_at = self._stepped_at, now
         if not self.enabled or self.fault(now):
             return None
         observation = self._observed = self.estimator.observe(now, before)
-        ages = self.estimator.ages(now)
-        unseen_m = max(ages["end effector"], ages["object"]) * self._full_speed
-        uncertainty_m = max(self._settings.pose_noise_m, _LEAST_UNCERTAINTY_M) + _UNSEEN_SHARE * unseen_m
-        return Step(self._gate.episode, self._gate.step, observation, self._applied, uncertainty_m)
+        return Step(self._gate.episode, self._gate.step, observation, self._applied, self._uncertainty_m(began, now))
 
     def motion(self, now: float) -> Motion:
         moving = self.enabled and now < self._command_ends and not self.fault(now)
@@ -104,6 +102,16 @@ class RobotAdapter:
     @property
     def _full_speed(self) -> float:
         return self._settings.metres_per_action / self.period_s
+
+    def _uncertainty_m(self, began: float, now: float) -> float:
+        """At the end of a step."""
+        ages, astray_m = self.estimator.ages(now), 0.0
+        unseen_m = max(ages["end effector"], ages["object"]) * self._full_speed
+        if self._applied.size:
+            travel = self.estimator.commanded_by(now) - self.estimator.commanded_by(began)
+            astray_m = math.dist(travel, self._applied[:3] * self._settings.metres_per_action)
+        noise_m = max(self._settings.pose_noise_m, _LEAST_UNCERTAINTY_M)
+        return noise_m + _UNSEEN_SHARE * unseen_m + _ASTRAY_SHARE * astray_m
 
     def _limited(self, velocity: np.ndarray, now: float) -> np.ndarray:
         """From outside its limits the gripper may go back, and is not made to."""

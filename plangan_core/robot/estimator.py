@@ -28,7 +28,7 @@ class Estimator:
         self._commands: deque[tuple[float, np.ndarray, np.ndarray]] = deque(maxlen=_COMMANDS_KEPT)
 
     def see_gripper(self, time: float, pose: Pose) -> None:
-        self._gripper.add(time, pose.position - self._commanded_by(time))
+        self._gripper.add(time, pose.position - self.commanded_by(time))
 
     def see_object(self, time: float, pose: Pose) -> None:
         if time > self._object.time:
@@ -40,7 +40,7 @@ class Estimator:
 
     def commanded(self, time: float, velocity: np.ndarray) -> None:
         """The gripper is told to move like this from now on, in metres a second."""
-        self._commands.append((time, self._commanded_by(time), velocity))
+        self._commands.append((time, self.commanded_by(time), velocity))
 
     def ages(self, now: float) -> dict[str, float]:
         tracks = {"end effector": self._gripper, "object": self._object, "finger joints": self._fingers}
@@ -48,7 +48,7 @@ class Estimator:
 
     def gripper(self, now: float) -> np.ndarray:
         """Where it was seen, and then as far again as it has been told to go since."""
-        return np.asarray(self._gripper.recent(self._period_s / 3)[1].mean(0) + self._commanded_by(now))
+        return np.asarray(self._gripper.recent(self._period_s / 3)[1].mean(0) + self.commanded_by(now))
 
     def width(self) -> float:
         return float(self._fingers.recent(0)[1][0, 0])
@@ -72,7 +72,8 @@ class Estimator:
         observation[layout.CUBE_RELATIVE_VELOCITY] = cube_rate * self._period_s - observation[layout.GRIPPER_VELOCITY]
         return observation
 
-    def _commanded_by(self, time: float) -> np.ndarray:
+    def commanded_by(self, time: float) -> np.ndarray:
+        """The way that the gripper has been told to go in all, shape (3,)."""
         for start, travel, velocity in reversed(self._commands):
             if start <= time:
                 return travel + velocity * (time - start)

@@ -1,5 +1,6 @@
 """The real arm's side of the protocol, in simulated time."""
 
+import itertools
 import math
 
 import numpy as np
@@ -27,6 +28,7 @@ from plangan_core.tasks.fetch.servo_arm import PERIOD_S, Flaws, ServoArm
 
 LIMITS = Box((1.03, 0.37, 0.418), (1.63, 1.13, 0.94))
 FLAWED = Flaws(noise_m=0.002, latency_s=0.04, dropped=0.05)
+JITTER_S = [0.0, 0.055, 0.0, 0.02, 0.055]  # as on a busy computer
 FORWARD = np.array([1.0, 0, 0, 0])
 angles = st.tuples(*[st.one_of(st.floats(-math.pi, math.pi), st.sampled_from([0, math.pi / 2, math.pi]))] * 3)
 
@@ -37,12 +39,16 @@ class SimulatedRobot:
     def __init__(self, adapter, arm):
         self.adapter, self._arm = adapter, arm
         self.now = self._next_step_at = 0.0
+        self.delays_s, self._on_its_way = itertools.repeat(0.0), None  # of each command; and when one lands, and what
         adapter.enable(True)
 
     def step(self):
         """Run until the next observation."""
         adapter, estimator = self.adapter, self.adapter.estimator
         while True:
+            if self._on_its_way and self.now >= self._on_its_way[0]:
+                adapter.offer(*self._on_its_way[1:])
+                self._on_its_way = None
             velocity, width_m = adapter.motion(self.now)
             self._arm.move(self.now, velocity)
             if width_m is not None:
@@ -65,7 +71,8 @@ class SimulatedRobot:
         while True:
             on_step(step := self.step())
             answer = drive.step(step.observation, step.applied_action, uncertainty_m=step.uncertainty_m)
-            self.adapter.offer(step.episode, step.step, HOLD if isinstance(answer, Result) else answer)
+            command = HOLD if isinstance(answer, Result) else answer
+            self._on_its_way = self.now + next(self.delays_s), step.episode, step.step, command
             if isinstance(answer, Result):
                 return answer
 
@@ -189,8 +196,30 @@ def test_goals_are_truly_reached_through_noise_latency_and_loss(planner, max_spe
         assert math.dist(simulator.observation[layout.CUBE], target) < 0.05
 
 
-def test_at_the_default_speed_a_wall_is_still_noticed_in_time(planner):
+def test_commands_that_land_late_in_their_steps_are_not_taken_for_an_obstacle(planner):
+    (_, robot), rng = make_robot(flaws=Flaws()), np.random.default_rng(0)
+    robot.delays_s = itertools.cycle(JITTER_S)
+
+    assert {robot.reach(planner, Goal(STOCK_GOALS.sample(rng))).outcome for _ in range(10)} == {Outcome.REACHED}
+
+
+def test_a_played_arm_that_has_fallen_behind_obeys_no_twist_before_its_time():
+    simulator = get_task("fetch_push").make_simulator("empty", 0)
+    arm, xs = ServoArm(simulator, Flaws(), 0), []
+
+    arm.move(10.5 * PERIOD_S, np.array([0.25, 0, 0]))
+    for step in range(20):
+        arm.step(step * PERIOD_S)
+        xs.append(simulator.observation[0])
+
+    assert np.ptp(xs[:10]) < 0.001
+    assert xs[-1] - xs[0] > 0.01
+
+
+@pytest.mark.parametrize("delays_s", [[0.0], JITTER_S])
+def test_at_the_default_speed_a_wall_is_still_noticed_in_time(planner, delays_s):
     (simulator, robot), places = make_robot(world="long_wall"), []
+    robot.delays_s = itertools.cycle(delays_s)
 
     result = robot.reach(planner, Goal(np.array([1.46, 0.75, 0])), lambda _: places.append(simulator.observation[3]))
 

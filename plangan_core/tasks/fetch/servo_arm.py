@@ -45,13 +45,15 @@ class ServoArm:
     def forget(self) -> None:
         """Every command, and every measurement that has not arrived."""
         self._command, self._commanded_at = np.zeros(3), -math.inf
+        self._later_commands: deque[tuple[np.ndarray, float]] = deque()
         self._velocity: np.ndarray = np.zeros(3)
         self._width_m = 0.0
         self._on_their_way: deque[Measurement] = deque()
 
     def move(self, now: float, velocity: np.ndarray) -> None:
+        """From `now` on, even if the simulation has fallen behind that."""
         if self._arrives() and np.isfinite(velocity).all():
-            self._command, self._commanded_at = velocity, now
+            self._later_commands.append((velocity, now))
 
     def grip(self, width_m: float) -> None:
         if self._arrives() and math.isfinite(width_m):
@@ -60,6 +62,8 @@ class ServoArm:
     def step(self, now: float) -> list[Measurement]:
         """Advance by `PERIOD_S`, to `now`, and give the measurements that arrive."""
         flaws, simulator = self._flaws, self._simulator
+        while self._later_commands and self._later_commands[0][1] < now + PERIOD_S / 2:
+            self._command, self._commanded_at = self._later_commands.popleft()
         if now - self._commanded_at > flaws.command_timeout_s:
             self._velocity = self._command = np.zeros(3)
         kept = math.exp(-PERIOD_S / flaws.lag_s) if flaws.lag_s else 0.0
