@@ -22,6 +22,7 @@ _DRAG_STEPS = 30.0
 _NO_ROOM = (0.4, 0.7)  # nearness behind the object at which a drag becomes possible, and sure
 _ALIKE_M = 0.03  # moves whose ends differ by this much share most of their history
 _DISTRUSTED_CROSSINGS = 0.15
+_STARTS_PER_BLOCK = 8  # few enough to stay in the cache: all at once takes twice as long
 
 
 def modelled_steps(length_m: np.ndarray | float) -> np.ndarray | float:
@@ -39,7 +40,8 @@ class Lattice:
         lengths = np.linalg.norm(ends - starts, axis=-1)
         self.modelled = np.asarray(modelled_steps(lengths))
 
-        crossings, grazing = self.suspicion.along(starts, ends)
+        blocks = np.array_split(self.points[:, None], 1 + len(self.points) // _STARTS_PER_BLOCK)
+        crossings, grazing = np.concatenate([self.suspicion.along(block, self.points) for block in blocks], 1)
         reach = pushing.object_radius_m + pushing.finger_radius_m
         behind = starts - reach * (ends - starts) / np.maximum(lengths, 1e-6)[..., None]
         self.no_room = np.interp(self.suspicion.nearness(behind), _NO_ROOM, (0, 1))

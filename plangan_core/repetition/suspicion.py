@@ -38,16 +38,16 @@ class Suspicion:
 
     def nearness(self, points: np.ndarray) -> np.ndarray:
         """(..., 2) -> (...): 1 on a sure wall, 0.6 an object's radius from it, and 0 far away."""
-        return self._fringe[self._cells(points)]
+        return np.asarray(self._fringe.take(self._cells(points[..., 0], points[..., 1])))
 
     def along(self, starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For straight moves: the walls that each is expected to cross, and its integral of `nearness` in metres."""
-        shares = np.linspace(0, 1, 40, endpoint=False, dtype=np.float32)[:, None] + 1 / 80
+        shares = np.linspace(0, 1, 40, endpoint=False, dtype=np.float32) + 1 / 80
         span = (ends - starts).astype(np.float32)
-        cells = self._cells(starts[..., None, :].astype(np.float32) + shares * span[..., None, :])
+        cells = self._cells_on_lines(starts.astype(np.float32), span, shares)
         length = np.linalg.norm(span, axis=-1)
-        crossings = self._core[cells].mean(-1) * length / (_CORE_SD_M * np.sqrt(2 * np.pi))
-        return crossings, self._fringe[cells].mean(-1) * length
+        crossings = self._core.take(cells).mean(-1) * length / (_CORE_SD_M * np.sqrt(2 * np.pi))
+        return crossings, self._fringe.take(cells).mean(-1) * length
 
     def _walls_behind(self, bump: Bump, others: np.ndarray, free: np.ndarray) -> np.ndarray:
         """For each cell, the chance that this bump's wall runs through it."""
@@ -56,22 +56,20 @@ class Suspicion:
         facing = rng.uniform(0, np.pi, _WALLS) if bump.heading is None else rng.normal(bump.heading, _ANGLE_SD, _WALLS)
         tangents = np.stack([-np.sin(facing), np.cos(facing)], -1)
         back, ahead = CELL_M + rng.exponential(_MEAN_REACH_M[bump.heading is not None], (2, _WALLS, 1))
-        cells = self._cells(anchors[:, None] + _ALONG_M[:, None] * tangents[:, None])
+        cells = self._cells_on_lines(anchors, tangents, _ALONG_M)
         solid = (-back <= _ALONG_M) & (ahead >= _ALONG_M)  # (walls, points)
 
-        offsets = others - anchors[:, None]  # (walls, others, 2)
-        along = np.clip((offsets * tangents[:, None]).sum(-1), -back, ahead)
-        explained = np.linalg.norm(offsets - along[..., None] * tangents[:, None], axis=-1) < _SHARED_CAUSE_M
-        odds = ~(free[cells] & solid).any(1) * _SHARED_CAUSE_ODDS ** np.minimum(explained.sum(1), 4)
+        offsets, directions = others.T[:, None] - anchors.T[..., None], tangents.T[..., None]  # (2, walls, others)
+        along = np.clip((offsets * directions).sum(0), -back, ahead)
+        explained = np.linalg.norm(offsets - along * directions, axis=0) < _SHARED_CAUSE_M
+        odds = ~(free.take(cells) & solid).any(1) * _SHARED_CAUSE_ODDS ** np.minimum(explained.sum(1), 4)
         chances = odds / (odds.sum() + _FALSE_ALARM_ODDS * _WALLS)
 
-        walls = np.zeros(self._shape)
-        np.add.at(walls, cells, chances[:, None] * solid)
-        return walls
+        return np.bincount(cells.ravel(), (chances[:, None] * solid).ravel(), free.size).reshape(self._shape)
 
     def _swept(self, centres: np.ndarray, radius_m: float) -> np.ndarray:
         visited = np.zeros(self._shape, bool)
-        visited[self._cells(centres)] = True
+        visited.put(self._cells(*centres.T), True)
         reach = int(radius_m / CELL_M)
         shifts = np.argwhere(np.ones((2 * reach + 1,) * 2)) - reach
         shifts = shifts[np.linalg.norm(shifts, axis=1) * CELL_M <= radius_m]
@@ -82,8 +80,14 @@ class Suspicion:
         x, y = (np.exp(-0.5 * (np.subtract.outer(*[np.arange(n)] * 2) * CELL_M / sd_m) ** 2) for n in self._shape)
         return np.asarray(x @ walls @ y * CELL_M / (sd_m * np.sqrt(2 * np.pi)))
 
-    def _cells(self, points: np.ndarray) -> tuple[np.ndarray, ...]:
-        return tuple(
-            np.clip((points[..., axis] / CELL_M - (self._origin[axis] - 0.5)).astype(np.intp), 0, size - 1)
-            for axis, size in enumerate(self._shape)
+    def _cells_on_lines(self, origins: np.ndarray, directions: np.ndarray, amounts: np.ndarray) -> np.ndarray:
+        """(..., 2), (..., 2), (amounts,) -> (..., amounts). Axis by axis, as NumPy is slow over a last one of 2."""
+        return self._cells(*(origins[..., axis, None] + amounts * directions[..., axis, None] for axis in (0, 1)))
+
+    def _cells(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """Flat indices into the maps."""
+        row, column = (
+            np.clip((values / CELL_M - (origin - 0.5)).astype(np.intp), 0, size - 1)
+            for values, origin, size in zip((x, y), self._origin, self._shape, strict=True)
         )
+        return np.asarray(row * self._shape[1] + column)
