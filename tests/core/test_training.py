@@ -98,23 +98,26 @@ def test_a_checkpoint_from_any_moment_continues_exactly(tmp_path):
     torch.testing.assert_close(trainer.learner.state_dict(), whole.learner.state_dict(), rtol=0, atol=0)
 
 
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
-def test_an_interrupted_run_resumes_to_the_same_weights(plangan, tmp_path, ending):
-    command = ["train", "fetch_push", "--out", str(tmp_path)]
-    started = [sys.executable, "-m", "plangan_core.cli", *command, "--env-steps=99999", *TINY_FLAGS]
+def end_once_it_reports(ending, *arguments):
+    """Run a command until its progress shows a success rate, and give what it says after the signal."""
+    command = [sys.executable, "-m", "plangan_core.cli", *arguments]
     heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a shell's background job inherits deafness to it
-    with subprocess.Popen(started, stderr=subprocess.PIPE, text=True, preexec_fn=heed) as process:
-        for line in process.stderr:
-            if "success" in line:
-                process.send_signal(ending)
-                break
-        farewell = process.stderr.read()
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=heed) as process:
+        assert any("success" in line for line in process.stderr)
+        process.send_signal(ending)
+        return process.stderr.read()
+
+
+def test_a_run_that_is_killed_and_then_interrupted_resumes_to_the_same_weights(plangan, tmp_path):
+    command = ["train", "fetch_push", "--out", str(tmp_path)]
+    end_once_it_reports(signal.SIGKILL, *command, "--env-steps=99999", *TINY_FLAGS)
+    farewell = end_once_it_reports(signal.SIGINT, *command, "--resume")
     steps = Checkpoint.read(tmp_path / CHECKPOINT_FILE).header["progress"]["env_steps"] + 500
 
     plangan(*command, "--resume", "--env-steps", steps)
 
     assert "Traceback" not in farewell
-    assert ("--resume" in farewell) == (ending == signal.SIGINT)
+    assert "--resume" in farewell
     expected = trained("compact", *TINY, f"env_steps={steps}").learner.state_dict()
     torch.testing.assert_close(Checkpoint.read(tmp_path / CHECKPOINT_FILE).groups["learner"], expected, rtol=0, atol=0)
 

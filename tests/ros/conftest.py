@@ -1,5 +1,6 @@
 """The real nodes, as processes, over DDS on this computer."""
 
+import signal
 from contextlib import ExitStack
 
 import numpy as np
@@ -37,20 +38,26 @@ class PatientClient(Client):
         return super()._send(*arguments)
 
 
-class Rig:
+class Rig(ExitStack):
     """A namespace of its own, with a client that hears every observation."""
 
-    def __init__(self, stack):
-        self.namespace, self._stack = fresh_namespace(), stack
+    def __init__(self):
+        super().__init__()
+        self.namespace = fresh_namespace()
         self.client = PatientClient(self.namespace)
-        stack.callback(self.client.destroy_node)
+        self.callback(self.client.destroy_node)
+        self.nodes, self._parameters, self._heard = {}, {}, []
         self.observations = self.listen(Observation, "observation")
-        self.nodes, self._parameters = {}, {}
+
+    def __exit__(self, *error):
+        for node in self.nodes.values():  # all at once, as each takes a while to leave
+            node.send_signal(signal.SIGINT)
+        return super().__exit__(*error)
 
     def start(self, executable, **parameters):
         self._parameters[executable] = parameters
         self.client.strangers.append(executable)
-        self.nodes[executable] = self._stack.enter_context(running(executable, self.namespace, **parameters))
+        self.nodes[executable] = self.enter_context(running(executable, self.namespace, **parameters))
         return self.nodes[executable]
 
     def restart(self, executable):
@@ -58,6 +65,21 @@ class Rig:
         self.nodes[executable].wait(10)
         self.start(executable, **self._parameters[executable])
         self.client.meet_strangers(answers=6)
+
+    def begin_afresh(self, position):
+        """For tests that share their nodes, which take longer to start than most tests to run."""
+        for executable in [name for name, node in self.nodes.items() if node.poll() is not None]:
+            self.restart(executable)  # so that one failure does not fail the rest
+        if "robot_bridge" in self.nodes:
+            self.client.enable(False)
+        assert self.client.reset(position=position).success
+        if "robot_bridge" in self.nodes:
+            self.watch(10, self.poses)
+            self.enable()
+        assert self.client.result(self.client.reach(position)).error_code == 0  # so, everything is up
+        self.catch_up()
+        for heard in self._heard:
+            del heard[:-1]
 
     def catch_up(self):
         """Take in what has arrived."""
@@ -75,7 +97,7 @@ class Rig:
         self.client.spin_until(lambda: self.client.enable().success)
 
     def listen(self, kind, topic):
-        heard = []
+        self._heard.append(heard := [])
         self.client.create_subscription(kind, topic, heard.append, 1000)
         return heard
 
@@ -109,5 +131,5 @@ def ros():
 
 @pytest.fixture
 def rig():
-    with ExitStack() as stack:
-        yield Rig(stack)
+    with Rig() as rig:
+        yield rig

@@ -3,7 +3,6 @@
 import signal
 import subprocess
 import sys
-from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -173,8 +172,8 @@ def test_with_our_profile_fast_dds_opens_no_port_in_shared_memory(rig):
 
 
 def test_two_robots_work_side_by_side(rig):
-    with ExitStack() as stack:
-        goals = {rig: (1.25, 0.85), Rig(stack): (1.45, 0.65)}
+    with Rig() as other:
+        goals = {rig: (1.25, 0.85), other: (1.45, 0.65)}
         for each in goals:
             each.start("sim_bridge", publish_clock=each is rig)
             each.start("planner_server")

@@ -16,15 +16,6 @@ from plangan_ros.messages import from_point
 from plangan_ros.msg import Command, Observation
 
 Code = ReachGoal.Result
-START, FAR = (1.2, 0.55), (1.48, 0.98)  # more than a second apart
-
-
-@pytest.fixture
-def real_time(rig):
-    rig.start("sim_bridge")
-    rig.start("planner_server")
-    assert rig.client.reset(position=START).success
-    return rig
 
 
 def test_every_outcome_and_approach_has_its_constant():
@@ -53,54 +44,6 @@ def test_in_lockstep_the_nodes_take_the_same_steps_as_the_core_alone(rig):
         np.testing.assert_allclose(from_point(feedback[0].position), expected.path[feedback[0].steps - 1], atol=1e-6)
 
 
-def test_in_real_time_the_cube_comes_to_rest_at_the_target_and_the_arm_holds(real_time):
-    real_time.assert_arm_holds()
-
-    result = real_time.client.result(real_time.client.reach(FAR))
-
-    assert result.error_code == Code.NONE
-    real_time.assert_arm_holds()
-    assert math.dist(from_point(real_time.observations[-1].achieved)[:2], FAR) == pytest.approx(
-        result.distance, abs=1e-3
-    )
-
-
-def test_a_newer_goal_preempts_but_an_invalid_one_does_not(real_time):
-    client = real_time.client
-    first = real_time.under_way(client.reach, FAR)
-    second = real_time.under_way(client.reach, (1.45, 0.9))
-
-    refusals = [client.result(client.reach(target)) for target in [(2.0, 0.75), (math.nan, 0.75)]]
-
-    assert [result.error_code for result in refusals] == [Code.INVALID_GOAL] * 2
-    assert all("x 1.13 to 1.52, y 0.47 to 1.03" in result.error_msg for result in refusals)
-    reply = client.wait(first.get_result_async())
-    assert (reply.status, reply.result.error_code) == (GoalStatus.STATUS_ABORTED, Code.PREEMPTED)
-    assert client.result(second).error_code == Code.NONE
-
-
-def test_a_reset_aborts_the_goal_and_a_refused_reset_changes_nothing(real_time):
-    client = real_time.client
-    handle = real_time.under_way(client.reach, FAR)
-    episode = real_time.observations[-1].episode
-
-    refused, accepted = client.reset(position=(3.0, 0.75)), client.reset(seed=1)
-
-    assert (refused.success, refused.episode) == (False, episode)
-    assert "not wholly on the table" in refused.message
-    assert accepted.episode != episode
-    assert client.result(handle).error_code == Code.RESET
-    assert client.result(client.reach(FAR, episode=episode)).error_code == Code.RESET
-
-
-def test_budgets_and_leases_end_a_goal(real_time):
-    client = real_time.client
-
-    assert client.result(client.reach(FAR, max_steps=2)).error_code == Code.OUT_OF_STEPS
-    assert client.result(client.reach(FAR, lease=0.2)).error_code == Code.LAPSED
-    real_time.assert_arm_holds()
-
-
 @pytest.mark.parametrize(("task", "vector"), [("four_rooms", [0.0] * 25), ("fetch_push", [math.nan] * 25)])
 def test_an_observation_that_the_model_cannot_use_is_never_acted_on(rig, task, vector):
     rig.start("planner_server")
@@ -108,7 +51,7 @@ def test_an_observation_that_the_model_cannot_use_is_never_acted_on(rig, task, v
     rig.client.create_subscription(Command, "command", commands.append, 10)
     rig.client.create_timer(0.02, lambda: publisher.publish(Observation(episode=1, task=task, vector=vector)))
 
-    assert rig.client.result(rig.client.reach(FAR)).error_code == Code.INVALID_OBSERVATION
+    assert rig.client.result(rig.client.reach((1.48, 0.98))).error_code == Code.INVALID_OBSERVATION
     assert commands == []
 
 

@@ -5,7 +5,6 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from action_msgs.msg import GoalStatus
 from std_srvs.srv import Trigger
 
 from plangan_core.causal_infogan.route_learning import learn_routes
@@ -15,16 +14,6 @@ from plangan_ros.action import RepeatTask
 
 Code = RepeatTask.Result
 TARGETS = [(1.46, 0.75), (1.22, 0.75)]
-
-
-@pytest.fixture
-def real_time(rig, tmp_path):
-    rig.memory = tmp_path / "memory.json"
-    rig.start("sim_bridge", world="empty")
-    rig.start("planner_server")
-    rig.start("repetition_executor", memory=rig.memory)
-    assert rig.client.result(rig.client.reach(TARGETS[1])).error_code == Code.NONE  # so, both are up
-    return rig
 
 
 def test_the_cube_gets_around_a_wall_and_the_lesson_outlives_a_restart(rig, plangan_steps, tmp_path):
@@ -87,32 +76,3 @@ def test_a_task_in_a_plane_is_repeated(rig):
 
     assert (result.error_code, len(result.steps)) == (Code.NONE, 2)
     assert feedback[-1].distance < 0.1
-
-
-def test_a_cancel_stops_the_arm_and_teaches_nothing(real_time):
-    handle = real_time.under_way(real_time.client.repeat, TARGETS, repetitions=50)
-
-    real_time.client.wait(handle.cancel_goal_async())
-
-    reply = real_time.client.wait(handle.get_result_async())
-    assert (reply.status, reply.result.error_code) == (GoalStatus.STATUS_CANCELED, Code.CANCELED)
-    real_time.assert_arm_holds()
-    assert Memory.load(real_time.memory) == Memory()
-
-
-def test_bad_goals_preemption_and_resets_get_their_own_codes(real_time):
-    client = real_time.client
-    first = real_time.under_way(client.repeat, TARGETS, repetitions=50)
-    for targets, fields, cause in (
-        ([], {}, "targets"),
-        ([(0, 0)], {}, "workspace"),
-        (TARGETS, {"strategy": "x"}, "cmaxpp"),
-    ):
-        result = client.result(client.repeat(targets, **fields))
-        assert result.error_code == Code.INVALID_GOAL
-        assert cause in result.error_msg
-
-    second = real_time.under_way(client.repeat, TARGETS, repetitions=50)
-    client.reset()
-
-    assert [client.result(handle).error_code for handle in (first, second)] == [Code.PREEMPTED, Code.RESET]

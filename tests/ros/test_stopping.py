@@ -16,31 +16,48 @@ from plangan_core.runtime.planner import SHIPPED_MODELS
 from plangan_ros.action import RepeatTask
 from plangan_ros.messages import from_point
 from plangan_ros.msg import Command
+from tests.ros.conftest import Rig
 
 Code = RepeatTask.Result
 START, FAR, NEAR = (1.2, 0.55), (1.48, 0.98), (1.3, 0.7)  # FAR is more than a second away
-PERIOD_S = {"sim_bridge": 0.04, "robot_bridge": 0.033 / 0.25}
+PERIOD_S = {"robot_bridge": 0.033 / 0.25, "sim_bridge": 0.04}
 SIGNALS = [signal.SIGINT, signal.SIGTERM, signal.SIGKILL]
 
+played_arm_only = pytest.mark.parametrize("bridge", ["robot_bridge"], indirect=True)
+each_ending = pytest.mark.parametrize(
+    ("bridge", "ending"),
+    [("robot_bridge", signal.SIGKILL), *(("sim_bridge", each) for each in SIGNALS)],
+    indirect=["bridge"],
+    scope="module",
+)
 
-def start(rig, bridge, *others, **server):
-    if bridge == "robot_bridge":
-        rig.start_arm()
-    else:
-        rig.start("sim_bridge")
-    rig.start("planner_server", **server)
-    for executable in others:
-        rig.start(executable)
-    rig.bridge = bridge
-    assert rig.client.reset(position=START).success
-    if bridge == "robot_bridge":
-        rig.enable()
-    assert rig.client.result(rig.client.reach(START)).error_code == Code.NONE  # so, everything is up
+
+@pytest.fixture(scope="module", params=PERIOD_S)
+def bridge(request):
+    """Its nodes live through one fault after another, as a robot's do."""
+    with Rig() as rig:
+        if request.param == "robot_bridge":
+            rig.start_arm()
+        else:
+            rig.start("sim_bridge")
+        rig.start("planner_server")
+        rig.start("repetition_executor")
+        yield rig
+
+
+@pytest.fixture
+def arm(bridge):
+    bridge.begin_afresh(START)
+    return bridge
+
+
+def bridge_of(rig):
+    return "robot_bridge" if "robot_bridge" in rig.nodes else "sim_bridge"
 
 
 def now(rig):
     """Where in the arm's story a fault strikes: a time, or for the simulator alone a step."""
-    if rig.bridge == "robot_bridge":
+    if bridge_of(rig) == "robot_bridge":
         return time.time()
     rig.catch_up()
     return rig.observations[-1].step
@@ -48,9 +65,9 @@ def now(rig):
 
 def assert_holds_within(rig, fault_at, seconds=None):
     """It was moving at the fault, and is still from `seconds` after it. The default is three control periods."""
-    period_s = PERIOD_S[rig.bridge]
+    period_s = PERIOD_S[bridge_of(rig)]
     seconds = seconds or 3 * period_s
-    if rig.bridge == "robot_bridge":
+    if bridge_of(rig) == "robot_bridge":
         poses = rig.watch(round(50 * seconds) + 30, rig.poses) and rig.poses
         times = np.array([Time.from_msg(each.header.stamp).nanoseconds / 1e9 - fault_at for each in poses])
         places = np.array([from_point(each.pose.position) for each in poses])
@@ -68,138 +85,126 @@ def assert_next_goal_succeeds(rig):
     assert rig.client.result(rig.client.reach(NEAR)).error_code == Code.NONE
 
 
-@pytest.mark.parametrize("bridge", PERIOD_S)
-def test_a_cancel(rig, bridge):
-    start(rig, bridge)
-    handle = rig.under_way(rig.client.reach, FAR)
+def test_a_cancel(arm):
+    handle = arm.under_way(arm.client.reach, FAR)
 
-    rig.client.wait(handle.cancel_goal_async())
+    arm.client.wait(handle.cancel_goal_async())
 
-    assert_holds_within(rig, now(rig))
-    reply = rig.client.wait(handle.get_result_async())
+    assert_holds_within(arm, now(arm))
+    reply = arm.client.wait(handle.get_result_async())
     assert (reply.status, reply.result.error_code) == (GoalStatus.STATUS_CANCELED, Code.CANCELED)
-    assert_next_goal_succeeds(rig)
+    assert_next_goal_succeeds(arm)
 
 
-@pytest.mark.parametrize(
-    ("bridge", "ending"), [("robot_bridge", signal.SIGKILL), *(("sim_bridge", s) for s in SIGNALS)]
-)
-def test_the_end_of_the_server(rig, bridge, ending):
-    start(rig, bridge)
-    result = rig.under_way(rig.client.reach, FAR).get_result_async()
-    rig.watch(2)
+@each_ending
+def test_the_end_of_the_server(arm, ending):
+    result = arm.under_way(arm.client.reach, FAR).get_result_async()
+    arm.watch(2)
 
-    rig.nodes["planner_server"].send_signal(ending)
+    arm.nodes["planner_server"].send_signal(ending)
 
-    assert_holds_within(rig, now(rig))
+    assert_holds_within(arm, now(arm))
     if ending != signal.SIGKILL:
-        assert rig.client.wait(result).result.error_code == Code.SHUTDOWN
-        assert rig.nodes["planner_server"].wait(10) == 0
-    rig.restart("planner_server")
-    assert_next_goal_succeeds(rig)
+        assert arm.client.wait(result).result.error_code == Code.SHUTDOWN
+        assert arm.nodes["planner_server"].wait(10) == 0
+    arm.restart("planner_server")
+    assert_next_goal_succeeds(arm)
 
 
-def test_commands_that_cease_and_come_back_late(rig):
-    start(rig, "robot_bridge")
-    handle, server = rig.under_way(rig.client.reach, FAR, lease=30.0), rig.nodes["planner_server"]
+@played_arm_only
+def test_commands_that_cease_and_come_back_late(arm):
+    handle, server = arm.under_way(arm.client.reach, FAR, lease=30.0), arm.nodes["planner_server"]
 
     server.send_signal(signal.SIGSTOP)
     try:
-        assert_holds_within(rig, now(rig))
-        old, commands = rig.observations[-4], rig.client.create_publisher(Command, "command", 1)
+        assert_holds_within(arm, now(arm))
+        old, commands = arm.observations[-4], arm.client.create_publisher(Command, "command", 1)
         for _ in range(8):
             commands.publish(Command(episode=old.episode, step=old.step, action=[1.0, 0.0, 0.0, 0.0]))
-            assert not from_point(rig.watch(10, rig.twists)[-1].twist.linear).any()
+            assert not from_point(arm.watch(10, arm.twists)[-1].twist.linear).any()
     finally:
         server.send_signal(signal.SIGCONT)
 
-    assert rig.client.result(handle).error_code == Code.STALE_OBSERVATION
+    assert arm.client.result(handle).error_code == Code.STALE_OBSERVATION
 
 
 @pytest.mark.parametrize("ending", SIGNALS)
-def test_the_end_of_the_robot_bridge(rig, ending):
-    start(rig, "robot_bridge")
-    handle = rig.under_way(rig.client.reach, FAR)
+@played_arm_only
+def test_the_end_of_the_robot_bridge(arm, ending):
+    handle = arm.under_way(arm.client.reach, FAR)
 
-    rig.nodes["robot_bridge"].send_signal(ending)
+    arm.nodes["robot_bridge"].send_signal(ending)
 
-    assert_holds_within(rig, now(rig))
-    assert rig.client.result(handle).error_code == Code.STALE_OBSERVATION
-    assert ending == signal.SIGKILL or not from_point(rig.twists[-1].twist.linear).any()
-    rig.restart("robot_bridge")
-    rig.enable()
-    assert_next_goal_succeeds(rig)
+    assert_holds_within(arm, now(arm))
+    assert arm.client.result(handle).error_code == Code.STALE_OBSERVATION
+    assert ending == signal.SIGKILL or not from_point(arm.twists[-1].twist.linear).any()
+    arm.restart("robot_bridge")
+    arm.enable()
+    assert_next_goal_succeeds(arm)
 
 
-@pytest.mark.parametrize("bridge", PERIOD_S)
-def test_the_death_of_the_simulator(rig, bridge):
-    start(rig, bridge)
-    handle = rig.under_way(rig.client.reach, FAR)
+def test_the_death_of_the_simulator(arm):
+    handle = arm.under_way(arm.client.reach, FAR)
 
-    rig.nodes["sim_bridge"].kill()
+    arm.nodes["sim_bridge"].kill()
     died_at = time.time()
 
-    assert rig.client.result(handle).error_code == Code.STALE_OBSERVATION
-    if bridge == "robot_bridge":  # for which this is the loss of every measurement
-        moving = [each for each in rig.twists if from_point(each.twist.linear).any()]
-        assert Time.from_msg(moving[-1].header.stamp).nanoseconds / 1e9 < died_at + 3 * PERIOD_S[bridge]
-    rig.restart("sim_bridge")
-    assert_next_goal_succeeds(rig)
+    assert arm.client.result(handle).error_code == Code.STALE_OBSERVATION
+    if bridge_of(arm) == "robot_bridge":  # for which this is the loss of every measurement
+        moving = [each for each in arm.twists if from_point(each.twist.linear).any()]
+        assert Time.from_msg(moving[-1].header.stamp).nanoseconds / 1e9 < died_at + 3 * PERIOD_S["robot_bridge"]
+    arm.restart("sim_bridge")
+    assert_next_goal_succeeds(arm)
 
 
-@pytest.mark.parametrize(
-    ("bridge", "ending"), [("robot_bridge", signal.SIGKILL), *(("sim_bridge", s) for s in SIGNALS)]
-)
-def test_the_end_of_the_executor(rig, bridge, ending):
-    start(rig, bridge, "repetition_executor")
-    result = rig.under_way(rig.client.repeat, [FAR], strategy="none").get_result_async()
-    rig.watch(2)
+@each_ending
+def test_the_end_of_the_executor(arm, ending):
+    result = arm.under_way(arm.client.repeat, [FAR], strategy="none").get_result_async()
+    arm.watch(2)
 
-    rig.nodes["repetition_executor"].send_signal(ending)
+    arm.nodes["repetition_executor"].send_signal(ending)
 
-    assert_holds_within(rig, now(rig), seconds=0.5)
-    assert ending == signal.SIGKILL or rig.client.wait(result).result.error_code == Code.SHUTDOWN
-    rig.restart("repetition_executor")
-    assert rig.client.result(rig.client.repeat([NEAR])).error_code == Code.NONE
+    assert_holds_within(arm, now(arm), seconds=0.5)
+    assert ending == signal.SIGKILL or arm.client.wait(result).result.error_code == Code.SHUTDOWN
+    arm.restart("repetition_executor")
+    assert arm.client.result(arm.client.repeat([NEAR])).error_code == Code.NONE
 
 
-@pytest.mark.parametrize("bridge", PERIOD_S)
-def test_an_executor_that_is_held_up_for_longer_than_its_lease(rig, bridge):
-    start(rig, bridge, "repetition_executor", observation_timeout=30)
-    handle, executor = rig.under_way(rig.client.repeat, [FAR], strategy="none"), rig.nodes["repetition_executor"]
-    rig.watch(2)
+def test_an_executor_that_is_held_up_for_longer_than_its_lease(arm):
+    handle, executor = arm.under_way(arm.client.repeat, [FAR], strategy="none"), arm.nodes["repetition_executor"]
+    arm.watch(2)
 
     executor.send_signal(signal.SIGSTOP)
     try:
-        assert_holds_within(rig, now(rig), seconds=0.5)
+        assert_holds_within(arm, now(arm), seconds=0.5)
     finally:
         executor.send_signal(signal.SIGCONT)
 
-    assert rig.client.result(handle).error_code == Code.NONE
+    assert arm.client.result(handle).error_code == Code.NONE
 
 
-def test_the_death_of_the_server_under_the_executor(rig):
-    start(rig, "sim_bridge", "repetition_executor")
-    handle = rig.under_way(rig.client.repeat, [FAR])
+@played_arm_only
+def test_disabling_the_bridge(arm):
+    handle = arm.under_way(arm.client.reach, FAR)
 
-    rig.nodes["planner_server"].kill()
+    arm.client.enable(False)
+    disabled_at = now(arm)
+    arm.enable()
 
-    assert_holds_within(rig, now(rig))
-    assert rig.client.result(handle).error_code == Code.PLANNER_UNAVAILABLE
-    rig.restart("planner_server")
-    assert rig.client.result(rig.client.repeat([NEAR])).error_code == Code.NONE
+    assert arm.client.result(handle).error_code == Code.RESET
+    assert_holds_within(arm, disabled_at)
 
 
-def test_disabling_the_bridge(rig):
-    start(rig, "robot_bridge")
-    handle = rig.under_way(rig.client.reach, FAR)
+@pytest.mark.parametrize("bridge", ["sim_bridge"], indirect=True)
+def test_the_death_of_the_server_under_the_executor(arm):
+    handle = arm.under_way(arm.client.repeat, [FAR])
 
-    rig.client.enable(False)
-    disabled_at = now(rig)
-    rig.enable()
+    arm.nodes["planner_server"].kill()
 
-    assert rig.client.result(handle).error_code == Code.RESET
-    assert_holds_within(rig, disabled_at)
+    assert_holds_within(arm, now(arm))
+    assert arm.client.result(handle).error_code == Code.PLANNER_UNAVAILABLE
+    arm.restart("planner_server")
+    assert arm.client.result(arm.client.repeat([NEAR])).error_code == Code.NONE
 
 
 def test_a_cube_that_falls(rig, tmp_path):
@@ -237,7 +242,6 @@ def model_that_fails_past(y, path):
 
 
 def test_an_exception_in_the_middle_of_a_goal(rig, tmp_path):
-    rig.bridge = "sim_bridge"
     rig.start("sim_bridge")
     rig.start("planner_server", model=model_that_fails_past(0.7, tmp_path / "model.onnx"))
     rig.client.reset(position=START)
