@@ -3,24 +3,32 @@ SHELL := bash
 # `make setup EXTRAS=` is enough on a robot.
 EXTRAS ?= sim train sweep
 IN_ENV := source scripts/env.sh &&
+BUILD := colcon --log-level error build --symlink-install
+LINT := ruff check . && ruff format --check . && mypy && lint-imports
+FOR_TESTS := sim train sweep dev
 
-.PHONY: demo setup test lint lock clean
+.PHONY: demo venv setup test lint lock clean
 
 demo: override EXTRAS += sim
 demo: setup
 	$(IN_ENV) python -m plangan_ros.demo
 
-setup:
-	python3 scripts/make_venv.py $(EXTRAS)
-	$(IN_ENV) colcon --log-level error build --symlink-install
+venv:
+	python3 scripts/make_venv.py $(sort $(EXTRAS))
 
-test: lint
+setup: venv
+	$(IN_ENV) $(BUILD)
+
+# The build and the types take about as long as each other, so they go side by side.
+test: override EXTRAS += $(FOR_TESTS)
+test: venv
+	$(IN_ENV) { $(LINT) & $(BUILD); built=$$?; wait $$! && exit $$built; }
 	$(IN_ENV) colcon test --event-handlers console_direct+ --return-code-on-test-failure --ctest-args -j2
 	$(IN_ENV) colcon test-result --verbose
 
-lint: override EXTRAS += sim train sweep dev
-lint: setup
-	$(IN_ENV) ruff check . && ruff format --check . && mypy && lint-imports
+lint: override EXTRAS += $(FOR_TESTS)
+lint: venv
+	$(IN_ENV) $(LINT)
 
 # Needs uv. There is one lock for each NumPy major, because a sourced ROS 2 decides which is used.
 lock:
