@@ -15,6 +15,7 @@ from plangan_core.runtime.session import Session
 from plangan_core.runtime.spec import TaskSpec
 
 SHIPPED_MODELS = Path(__file__).parents[1] / "models"
+_FLOAT32_MAX = float(np.finfo(np.float32).max)  # anything larger is infinite to the graph
 
 
 class Plan(NamedTuple):
@@ -139,12 +140,13 @@ def _require_tensors(session: Session, task: TaskSpec, path: Path) -> None:
 
 def _checked(name: str, values: ArrayLike, width: int) -> np.ndarray:
     try:
-        array = np.asarray(values, np.float32)
+        array = np.asarray(values, float)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must be an array of numbers, got {type(values).__name__}") from error
     if array.shape[-1:] != (width,):
         raise InputError(f"{name} must have {width} values in its last dimension, got shape {array.shape}")
-    # For one row a sum is the quicker test, and numpy's would add a tenth to a small controller's time.
-    if not (math.isfinite(sum(array.tolist())) if array.ndim == 1 else np.isfinite(array).all()):
-        raise InputError(f"{name} is not finite at index {np.argwhere(~np.isfinite(array))[0].tolist()}")
+    if array.ndim == 1 and math.hypot(*array.tolist()) < _FLOAT32_MAX:
+        return array  # numpy's test would add a tenth to a small controller's time
+    if len(unfit := np.argwhere(~(np.abs(array) <= _FLOAT32_MAX))):
+        raise InputError(f"{name} is not finite at index {unfit[0].tolist()}")
     return array
