@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 from contextlib import suppress
+from itertools import cycle
 
 import numpy as np
 import pytest
@@ -29,7 +30,7 @@ from plangan_core.repetition.executor import Executor
 from plangan_core.repetition.memory import Memory
 from plangan_core.repetition.router import make_router
 from plangan_core.repetition.waypoints import WaypointRouter
-from plangan_core.runtime.goal import Outcome
+from plangan_core.runtime.goal import Outcome, Result
 from plangan_core.runtime.planner import SHIPPED_MODELS
 from plangan_core.simulation import repeat
 from plangan_core.tasks import get_task
@@ -45,6 +46,10 @@ def without_actions(track):
     observations = np.zeros((len(track), 25))
     observations[:, 3:6] = track
     return Episode(observations, np.empty((len(track) - 1, 0)))
+
+
+def round_the_short_wall(start, target):
+    return np.linspace(start, target, 4)[1:3] + np.array([0, 0.11, 0])
 
 
 @pytest.fixture(scope="module")
@@ -77,6 +82,30 @@ def test_a_wall_that_now_stands_on_a_waypoint_is_learned_on_the_way():
     assert ending.outcome is Outcome.REACHED
     assert executor.steps[1] < executor.steps[0] / 2
     assert memory.bumps
+
+
+def test_a_route_from_another_world_gives_way_to_one_as_quick_as_the_executor_s_own():
+    def late_steps(router):
+        executor = Executor(TASK.spec, router, [RIGHT, LEFT], 6)
+        repeat(Planner.load("fetch_push", seed=0), FetchSimulator(TASK, load_world("long_wall"), 0), executor)
+        assert len(executor.steps) == 6
+        return sum(executor.steps[2:])
+
+    outdated = WaypointRouter(round_the_short_wall, make_router("adaptive", TASK.spec, Memory()), TASK.spec)
+
+    assert late_steps(outdated) < 1.3 * late_steps(make_router("adaptive", TASK.spec, Memory()))
+
+
+@given(st.lists(st.integers(0, 2), min_size=30, max_size=60))
+def test_failures_that_are_overcome_never_add_up_to_a_skipped_waypoint(failures_before_each_arrival):
+    router = WaypointRouter(round_the_short_wall, make_router("none", TASK.spec, Memory()), TASK.spec)
+    route = [*round_the_short_wall(LEFT, RIGHT), RIGHT]
+
+    for waypoint, failures in zip(cycle(route), failures_before_each_arrival):
+        for outcome in [Outcome.BLOCKED] * failures + [Outcome.REACHED]:
+            move = router.next_move(LEFT, RIGHT)
+            np.testing.assert_array_equal(move.target, waypoint)
+            router.observe(move, Result(outcome, "", LEFT[None], 0, 1))
 
 
 def test_no_plan_between_logged_places_goes_through_the_wall(routes_file):
