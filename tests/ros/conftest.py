@@ -66,6 +66,11 @@ class Rig(ExitStack):
         self.start(executable, **self._parameters[executable])
         self.client.meet_strangers(answers=6)
 
+    def replace(self, executable, **parameters):
+        self.nodes[executable].send_signal(signal.SIGINT)
+        self._parameters[executable] = parameters
+        self.restart(executable)
+
     def begin_afresh(self, position):
         """For tests that share their nodes, which take longer to start than most tests to run."""
         for executable in [name for name, node in self.nodes.items() if node.poll() is not None]:

@@ -51,6 +51,14 @@ def arm(bridge):
     return bridge
 
 
+@pytest.fixture
+def patient_server(bridge):
+    """By default a goal lapses a second after its lease, which is about as long as it takes to see the arm hold."""
+    bridge.replace("planner_server", observation_timeout=30)
+    yield
+    bridge.replace("planner_server")
+
+
 def bridge_of(rig):
     return "robot_bridge" if "robot_bridge" in rig.nodes else "sim_bridge"
 
@@ -170,7 +178,7 @@ def test_the_end_of_the_executor(arm, ending):
     assert arm.client.result(arm.client.repeat([NEAR])).error_code == Code.NONE
 
 
-def test_an_executor_that_is_held_up_for_longer_than_its_lease(arm):
+def test_an_executor_that_is_held_up_for_longer_than_its_lease(patient_server, arm):
     handle, executor = arm.under_way(arm.client.repeat, [FAR], strategy="none"), arm.nodes["repetition_executor"]
     arm.watch(2)
 
