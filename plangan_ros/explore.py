@@ -1,9 +1,7 @@
 """Record an arm while planner_server explores with it, for `plangan train --data`. Clear the table first."""
 
 import argparse
-import signal
 import sys
-import threading
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +21,7 @@ from plangan_ros.client import Client
 from plangan_ros.conventions import LEASE_S, steady_clock
 from plangan_ros.messages import outcome_of
 from plangan_ros.msg import Observation
+from plangan_ros.signals import StopSignal
 
 _STEPS_PER_GOAL = 100
 _INNER_SHARE = 0.6  # of the workspace, in which goals are drawn: the model may overshoot on this arm
@@ -30,8 +29,8 @@ _PATIENCE_S = 120.0  # for one goal
 
 
 class Explorer:
-    def __init__(self, client: Client, stopping: threading.Event) -> None:
-        self._client, self._stopping = client, stopping
+    def __init__(self, client: Client, stop: StopSignal) -> None:
+        self._client, self._stop = client, stop
         self._goal_id: UUID | None = None
         self._heard: list[Observation] = []
         client.create_subscription(Observation, "observation", self._heard.append, 1000)
@@ -44,13 +43,13 @@ class Explorer:
 
         from plangan_core.data.recording import recording
 
-        self._client.spin_until(lambda: self._connected() or self._stopping.is_set())
+        self._client.spin_until(lambda: self._connected() or self._stop.received)
         if not self._heard:
             return
         spec, rng, left = get_shipped_task(self._heard[0].task).spec, np.random.default_rng(seed), steps
         self._heard.clear()
         with recording(spec, path) as recorder, tqdm(total=steps, unit="step", mininterval=1) as bar:
-            while left and not self._stopping.is_set():
+            while left and not self._stop.received:
                 result = self._reach(_inner_point(spec.workspace, rng), noise, min(_STEPS_PER_GOAL, left))
                 heard = list({(each.episode, each.step): each for each in self._heard}.items())[:left]
                 self._heard.clear()
@@ -61,7 +60,7 @@ class Explorer:
                     before = episode, step
                 left -= len(heard)
                 bar.update(len(heard))
-                if outcome_of(result) not in (Outcome.REACHED, Outcome.OUT_OF_STEPS) and not self._stopping.is_set():
+                if outcome_of(result) not in (Outcome.REACHED, Outcome.OUT_OF_STEPS) and not self._stop.received:
                     raise PlanganError(f"{outcome_of(result).name} after {steps - left} steps: {result.error_msg}")
 
     def _connected(self) -> bool:
@@ -75,7 +74,7 @@ class Explorer:
     def _reach(self, target: list[float], noise: float, steps: int) -> Any:
         handle = self._client.reach(target, exploration=noise, max_steps=steps, lease=LEASE_S)
         self._goal_id, reply = handle.goal_id, handle.get_result_async()
-        self._client.spin_until(lambda: reply.done() or self._stopping.is_set())
+        self._client.spin_until(lambda: reply.done() or self._stop.received)
         if not reply.done():
             handle.cancel_goal_async()
         return self._client.wait(reply).result
@@ -95,20 +94,18 @@ def main() -> int:
     parser.add_argument("--noise", type=float, default=MAX_EXPLORATION, help="default, and at most: %(default)s")
     parser.add_argument("--seed", type=whole_number(0, 2**31 - 1), default=0, metavar="N", help="of the goals")
     args = parser.parse_args(remove_ros_args(sys.argv)[1:])
-    stopping = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stopping.set())
+    stop = StopSignal()
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     print("Waiting for planner_server, and for the robot to be enabled.", file=sys.stderr)
     try:
         with explain_missing_extras():
-            Explorer(Client(timeout_s=_PATIENCE_S), stopping).record(args.steps, args.noise, args.seed, args.out)
+            Explorer(Client(timeout_s=_PATIENCE_S), stop).record(args.steps, args.noise, args.seed, args.out)
     except (PlanganError, OSError) as error:
         print(f"explore: {error}", file=sys.stderr)
         return 1
     finally:
         rclpy.shutdown()
-    return 130 if stopping.is_set() else 0
+    return 130 if stop.received else 0
 
 
 if __name__ == "__main__":

@@ -1,9 +1,7 @@
 """Runs one node, and owns the signals so that it can stop the arm and answer its clients before it exits."""
 
 import importlib
-import signal
 import sys
-import threading
 import time
 
 import rclpy
@@ -14,6 +12,7 @@ from rclpy.signals import SignalHandlerOptions
 
 from plangan_core.errors import PlanganError
 from plangan_core.extras import explain_missing_extras
+from plangan_ros.signals import StopSignal
 
 _BAD_ARGUMENTS = (_rclpy.RCLError, _rclpy.RCLInvalidROSArgsError, _rclpy.UnknownROSArgsError)
 _FAREWELL_S = 0.2  # for the last results to reach their clients
@@ -21,9 +20,7 @@ _FAREWELL_S = 0.2  # for the last results to reach their clients
 
 def main(name: str, argv: list[str]) -> int:
     """Run the node class that `plangan_ros.<name>` is named after."""
-    stopping = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stopping.set())
+    stop = StopSignal()
     try:
         rclpy.init(args=argv, signal_handler_options=SignalHandlerOptions.NO)
         with explain_missing_extras():
@@ -37,7 +34,7 @@ def main(name: str, argv: list[str]) -> int:
     executor = SingleThreadedExecutor()
     executor.add_node(node)
     try:
-        while not stopping.is_set():
+        while not stop.received:
             executor.spin_once(timeout_sec=0.1)
     finally:
         node.stop()
