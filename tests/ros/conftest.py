@@ -113,6 +113,11 @@ class Rig(ExitStack):
         self.client.spin_until(lambda: len(heard) >= seen + count)
         return heard[seen : seen + count]
 
+    def observation_at(self, step):
+        """Where a robot in lockstep has stopped. A result can overtake the observations that led to it."""
+        self.client.spin_until(lambda: self.observations and self.observations[-1].step == step)
+        return self.observations[-1]
+
     def under_way(self, send, *arguments, **fields):
         """Send a goal, and wait until it has taken a few steps."""
         feedback = []

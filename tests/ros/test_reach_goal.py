@@ -92,8 +92,7 @@ def test_every_other_task_works_through_the_action(rig, task, target):
     result = rig.client.result(rig.client.reach(target))
 
     assert result.error_code == Code.NONE
-    rig.client.spin_until(lambda: rig.observations and rig.observations[-1].step == result.steps)
-    achieved = from_point(rig.observations[-1].achieved)
+    achieved = from_point(rig.observation_at(result.steps).achieved)
     assert math.dist(achieved[: len(target)], target) < Planner.load(task).task.tolerance_m
 
 
@@ -103,9 +102,11 @@ def test_another_controller_is_served_like_the_planner(rig, model):
     rig.start("sim_bridge", lockstep=True)
     planner, simulator = Planner.load(model, seed=0), FetchSimulator(FetchPush(), seed=7)
     rig.client.reset(seed=7)
+    steps = 0
     for target in [(1.4, 0.8), (1.25, 0.65)]:
         result = rig.client.result(rig.client.reach(target))
 
         expected = reach(planner, simulator, Goal(np.array([*target, 0])))
         assert (result.error_code, result.steps) == (Code.NONE, expected.steps)
-        assert math.dist(from_point(rig.watch(2)[-1].achieved)[:2], target) < 0.05
+        steps += result.steps
+        assert math.dist(from_point(rig.observation_at(steps).achieved)[:2], target) < 0.05

@@ -63,6 +63,7 @@ def test_learned_routes_take_the_cube_round_at_once_and_no_route_moves_nothing(r
     assert (result.error_code, len(result.steps)) == (Code.UNREACHABLE, 1)
     assert "no route from (1.4" in result.error_msg
     assert min(each.achieved.y for each in rig.observations if abs(each.achieved.x - 1.34) < 0.01) > 0.89
+    rig.observation_at(result.steps[0])
     assert rig.watch(3)[-1].step == result.steps[0]
 
 
