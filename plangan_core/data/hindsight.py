@@ -24,7 +24,7 @@ class HindsightSettings(Schema):
         default=0.0, ge=0, description="tolerances that the object must move in a step toward a goal that is not near"
     )
     recency: Number = Field(
-        default=4.0, ge=1, le=100, description="how strongly newer steps are favoured; 1 is not at all"
+        default=4.0, ge=1, le=100, description="how strongly newer collected steps are favoured; 1 is not at all"
     )
     rarity: Number = Field(default=0.0, ge=0, le=2, description="how strongly seldom-visited goals are favoured")
 
@@ -59,10 +59,14 @@ class HindsightSampler:
         self._representation, self._settings = representation, settings
         self._tolerance = representation.spec.tolerance_m
         self._cell_numbers: dict[tuple[float, ...], int] = {}
+        self._undated = 0  # how many of the promising moments, from the first on, are of no known age
         self.episodes = 0
 
-    def extend(self, episodes: Sequence[Episode]) -> None:
-        """Each is converted once and by itself, so its values do not depend on when it was added."""
+    def extend(self, episodes: Sequence[Episode], *, undated: bool = False) -> None:
+        """Each is converted once and by itself, so its values do not depend on when it was added.
+
+        The order of `undated` episodes means nothing, so `recency` favours none over another. They must come first.
+        """
         if not episodes:
             return
         parts = ([self._moments] if self.episodes else []) + [self._convert(episode) for episode in episodes]
@@ -72,6 +76,8 @@ class HindsightSampler:
         self._achieved = self._representation.achieved(self._states)
         self._starts, self._promising = self._steps_left.nonzero()[:, 0], promising.nonzero()[:, 0]
         self._weights = ((cells.bincount() + 10.0) ** -self._settings.rarity)[cells] * merits
+        if undated:
+            self._undated = len(self._promising)
 
     def all_transitions(self) -> tuple[Tensor, Tensor]:
         """Every state that has a successor, and that successor."""
@@ -125,7 +131,10 @@ class HindsightSampler:
         """(at most `attempts`, 2): the rows of a start and of its goal."""
         settings = self._settings
         newness = torch.rand(attempts) ** (1 / settings.recency)
-        starts = self._promising[(newness * len(self._promising)).long().clamp(max=len(self._promising) - 1)]
+        ranks = (newness * len(self._promising)).long().clamp(max=len(self._promising) - 1)
+        if self._undated:
+            ranks = torch.where(ranks < self._undated, torch.randint(self._undated, (attempts,)), ranks)
+        starts = self._promising[ranks]
         steps_left = self._steps_left[starts]
         if settings.mean_steps_ahead is None:
             ahead = (torch.rand(attempts) * steps_left).long() + 1

@@ -63,10 +63,6 @@ class Collector:
         self._task, self._spec, self._envs = task, task.spec, envs
         self._representation, self._settings, self._rng = representation, settings, rng
 
-    def moved(self, episode: Episode) -> bool:
-        first, last = self._spec.achieved(episode.observations[[0, -1]])
-        return bool(np.linalg.norm(last - first) > self._settings.moved * self._spec.tolerance_m)
-
     def collect(self, policy: Policy | None, max_steps: int) -> list[Episode]:
         """Run one round from fresh resets, at random if there is no policy. Every step taken is returned."""
         envs = self._envs[:max_steps]

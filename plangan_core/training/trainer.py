@@ -1,5 +1,6 @@
 """PlanGAN's outer loop, one round at a time: collect with the planner, then learn."""
 
+import inspect
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -81,9 +82,9 @@ class Trainer:
         self.episodes += data
         self.progress.data_steps = sum(map(len, data))
         if self.sampler().segments(1000, steps=self.settings.learner.tau) is None:
-            raise InputError(
-                "the data teaches nothing: in the steps that the task can use, the object hardly ever moves"
-            )
+            if any(map(self._moved, data)) and self._usable_steps() < self.progress.data_steps:
+                raise InputError(f"the data teaches nothing: the object moves, but {self._why_steps_are_unusable()}")
+            raise InputError("the data teaches nothing: the object hardly ever moves")
         self._begin_learning(self.settings.data_updates)
 
     @property
@@ -108,20 +109,37 @@ class Trainer:
         with torch.random.fork_rng(devices=[]):
             return evaluate(self.policy(), self._envs, self.task.spec, seeds)
 
+    def _moved(self, episode: Episode) -> bool:
+        spec = self.task.spec
+        first, last = spec.achieved(episode.observations[[0, -1]])
+        return bool(np.linalg.norm(last - first) > self.settings.collection.moved * spec.tolerance_m)
+
     def _collect(self) -> None:
         settings, progress = self.settings, self.progress
         collector = Collector(self.task, self._envs, self.representation, settings.collection, self.rng)
         policy = self.policy() if progress.planning else None
         episodes = collector.collect(policy, settings.env_steps - progress.env_steps)
         progress.env_steps += sum(map(len, episodes))
-        kept = [episode for episode in episodes if settings.collection.keep_unmoved or collector.moved(episode)]
+        kept = [episode for episode in episodes if settings.collection.keep_unmoved or self._moved(episode)]
         self.episodes += kept
         if progress.planning:
             progress.updates_owed += settings.updates_per_step * sum(map(len, kept))
-        elif sum(map(collector.moved, self.episodes)) >= settings.collection.random_episodes:
+        elif sum(map(self._moved, self.episodes)) >= settings.collection.random_episodes:
             self._begin_learning(settings.initial_updates)
 
+    def _usable_steps(self) -> int:
+        return len(self.sampler().all_transitions()[0])
+
+    def _why_steps_are_unusable(self) -> str:
+        condition = (inspect.getdoc(self.representation.usable) or "").partition("\n")[0]
+        return (
+            f"{self.task.name} can use only {self._usable_steps():,} of {sum(map(len, self.episodes)):,} steps. "
+            f"Its condition is: {condition}"
+        )
+
     def _begin_learning(self, updates: int) -> None:
+        if not self._usable_steps():
+            raise InputError(f"there is nothing to learn from: {self._why_steps_are_unusable()}")
         self.representation.fit(*self.sampler().all_transitions())
         self.progress.planning, self.progress.updates_owed = True, updates
 
@@ -132,6 +150,10 @@ class Trainer:
 
     def sampler(self) -> HindsightSampler:
         """Of every episode so far."""
+        if not self._hindsight.episodes:
+            ends = np.cumsum([len(episode) for episode in self.episodes])
+            given = int(np.count_nonzero(ends <= self.progress.data_steps))
+            self._hindsight.extend(self.episodes[:given], undated=True)
         self._hindsight.extend(self.episodes[self._hindsight.episodes :])
         return self._hindsight
 

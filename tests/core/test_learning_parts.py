@@ -188,3 +188,21 @@ def test_a_diverged_rollout_never_wins():
 
     assert action.isfinite().all()
     assert path.isfinite().all()
+
+
+def at_heights(heights, roll=0.0):
+    observations = torch.stack([observe((1.2, 0.7, 0.431), (1.3, 0.7, z)) for z in heights])
+    observations[:, layout.CUBE_EULER.start] = roll
+    return observations
+
+
+@pytest.mark.parametrize("rest", [0.415, 0.42, 0.425, 0.435])
+def test_a_part_of_any_height_is_usable_while_it_lies_flat(rest):
+    usable = PUSH.usable(at_heights([rest + 0.02] * 3 + [rest] * 20 + [rest + 0.01, 0.025]))
+
+    assert usable.tolist() == [False] * 3 + [True] * 20 + [False] * 2
+
+
+@pytest.mark.parametrize(("heights", "roll"), [([0.435] * 30, 0.7), ([0.025] * 30, 0), ([0.45, 0.452, 0.45], 0)])
+def test_a_cube_that_is_wedged_fallen_or_thrown_is_not_taken_for_another_part(heights, roll):
+    assert PUSH.usable(at_heights([0.425, *heights], roll)).tolist() == [True] + [False] * len(heights)

@@ -6,6 +6,7 @@ from pathlib import Path
 import minari
 import numpy as np
 import pytest
+import torch
 from minari.data_collector import EpisodeBuffer
 from rosbags.highlevel import AnyReader
 from rosbags.rosbag2 import Writer
@@ -17,6 +18,11 @@ from plangan_core.data.rosbag import MESSAGE_TYPE, make_typestore, write_rosbag
 from plangan_core.data.sources import load_episodes
 from plangan_core.errors import InputError
 from plangan_core.tasks import Task, get_task
+from plangan_core.training.checkpoint import Checkpoint, save_checkpoint
+from plangan_core.training.settings import resolve_settings
+from plangan_core.training.trainer import Trainer
+from tests.core.test_learning_parts import slide
+from tests.core.test_training import TINY
 
 TASK = get_task("fetch_push")
 
@@ -131,3 +137,30 @@ def test_recordings_train_a_model_with_no_simulator_and_can_warm_start_one(plang
     assert "exists already" in refusal("evaluate", "fetch_push", "--record", tmp_path / "a")
     plangan(*train, "--resume", "--env-steps", 100, "--set", "evaluation_episodes=1")
     assert Planner.load(tmp_path / "run").metadata.training["updates"] == 2100
+
+
+@pytest.mark.parametrize("resumed", [False, True])
+def test_the_order_of_the_sources_does_not_weight_them_but_collected_steps_are_newer(tmp_path, resumed):
+    trainer = Trainer(TASK, resolve_settings(TASK.settings, None, TINY))
+    trainer.start_from([slide(1, 40), slide(2, 40)])
+    trainer.episodes.append(slide(3, 40))
+    if resumed:
+        save_checkpoint(trainer, tmp_path / "checkpoint")
+        trainer = Checkpoint.read(tmp_path / "checkpoint").trainer(TASK)
+
+    targets = trainer.sampler().segments(20_000, steps=1).targets
+
+    first, second, collected = torch.bincount(targets[:, 0, 0].long())[1:] / 20_000
+    assert first == pytest.approx(second, abs=0.02)
+    assert collected == pytest.approx(1 - (2 / 3) ** 4, abs=0.03)
+
+
+def test_data_that_the_task_cannot_use_is_not_said_to_be_still(refusal, tmp_path):
+    high = slide(1, 30)
+    high.observations[:, 2] = 0.6
+    write_rosbag([high], TASK.spec, tmp_path / "bag")
+
+    line = refusal("train", "fetch_push", "--out", tmp_path / "run", "--data", tmp_path / "bag")
+
+    assert "the object moves, but fetch_push can use only 0 of 30 steps" in line
+    assert "the gripper is less than 5.5 cm above" in line

@@ -72,6 +72,7 @@ class PickRepresentation(Representation):
         return (next_state - state)[..., : _HEADING.start] @ motion.TO_OBSERVATION + observation
 
     def usable(self, observation: Tensor) -> Tensor:
+        """The part is above the top of a table at z = 0.4 m."""
         return observation[..., layout.CUBE][..., 2] > layout.TABLE_HEIGHT
 
     def merit(self, observation: Tensor) -> Tensor:

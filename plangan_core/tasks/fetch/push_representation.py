@@ -16,6 +16,8 @@ _CONTACT_RADIUS_M = 0.048
 _BEHIND_M = 0.04
 _PUSH_SPEED = 0.5  # of full scale; at full speed one step drives the cube 1.5 cm into a wall
 _MAX_LIFT_M = 0.008  # a cube higher than this is tumbling
+_RESTING_STEPS = 10  # nothing that is thrown keeps its height for so long
+_LEVEL_RADIANS = 0.05
 
 _LEVEL_MOTION = [index for index in range(motion.FINGERS.start) if index % 3 < 2]
 _FROM_OBSERVATION = motion.FROM_OBSERVATION[:, _LEVEL_MOTION]
@@ -82,11 +84,24 @@ class PushRepresentation(Representation):
         return (next_state - state) @ _TO_OBSERVATION + observation
 
     def usable(self, observation: Tensor) -> Tensor:
-        """The cube lies flat, and the gripper is low enough to push it. Recorded data may have it higher."""
-        flat = (observation[..., layout.CUBE][..., 2] - layout.CUBE_REST_HEIGHT).abs() < _MAX_LIFT_M
+        """The part lies flat on a table at z = 0.4 m, and the gripper is less than 5.5 cm above that.
+
+        `observation` is one episode's. Recorded data may have the gripper higher, where it cannot push.
+        """
+        flat = (observation[..., layout.CUBE][..., 2] - _rest_height(observation)).abs() < _MAX_LIFT_M
         return flat & (observation[..., layout.GRIPPER][..., 2] < PUSHING.touch_height_m - 0.015)
 
     def augment(self, states: Tensor, controls: Tensor, targets: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         flip = torch.rand(len(states), 1, 1) < 0.5
         mirror = torch.where(flip, push_view.MIRROR, 1.0)
         return states * mirror, controls * mirror[..., :2], targets * mirror[..., :2]
+
+
+def _rest_height(observations: Tensor) -> float:
+    """Of the part's centre, in one episode: the cube's, unless it is seen to lie level at another height."""
+    heights, tilts = observations[..., layout.CUBE][..., 2], observations[..., layout.CUBE_EULER][..., :2]
+    level = (torch.sin(2 * tilts).abs() < 2 * _LEVEL_RADIANS).all(-1)  # on any face
+    heights = heights[level & (heights > layout.TABLE_HEIGHT)]
+    usual, margin = float(heights.median()), _MAX_LIFT_M / 2
+    rests = ((heights - usual).abs() < margin).sum() >= _RESTING_STEPS
+    return usual if rests and abs(usual - layout.CUBE_REST_HEIGHT) > margin else layout.CUBE_REST_HEIGHT
