@@ -18,7 +18,7 @@ from rosbags.rosbag2 import StoragePlugin, Writer
 
 from benchmarks.harness import print_table, run_all
 from plangan_core import Planner
-from plangan_core.data.recording import RecordedEnv, Recorder
+from plangan_core.data.recording import RecordedEnv, recording
 from plangan_core.data.rosbag import MESSAGE_TYPE, make_typestore
 from plangan_core.data.sources import load_episodes
 from plangan_core.evaluation import evaluate
@@ -42,12 +42,13 @@ def clumsy_controller() -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
     )
 
 
-def record_minari() -> tuple[str, float]:
+def record_minari(bag: Path) -> tuple[str, float]:
     """The dataset's id, and the controller's success."""
-    recorder, env = Recorder(), TASK.make_env()
-    scores = evaluate(clumsy_controller(), [RecordedEnv(env, recorder)], TASK.spec, RECORDED_SEEDS)
+    env = TASK.make_env()
+    with recording(TASK.spec, bag) as recorder:
+        scores = evaluate(clumsy_controller(), [RecordedEnv(env, recorder)], TASK.spec, RECORDED_SEEDS)
     buffers = []
-    for seed, episode in zip(RECORDED_SEEDS, recorder.episodes(), strict=True):
+    for seed, episode in zip(RECORDED_SEEDS, load_episodes(str(bag), TASK), strict=True):
         achieved, flags = TASK.spec.achieved(episode.observations), [False] * len(episode)
         goals = np.broadcast_to(env.reset(seed=seed)[0]["desired_goal"], achieved.shape).copy()
         buffers.append(
@@ -97,7 +98,7 @@ def record_sim_bridge(path: Path) -> tuple[str, float]:
 def run(source: str) -> list[object]:
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["MINARI_DATASETS_PATH"] = scratch
-        data, recorded_success = record_minari() if source == "Minari" else record_sim_bridge(Path(scratch, "bag"))
+        data, recorded_success = (record_minari if source == "Minari" else record_sim_bridge)(Path(scratch, "bag"))
         settings, folder = resolve_settings(TASK.settings, None, ["env_steps=0"]), Path(scratch, "run")
         progress = train(TASK, settings, folder, data=load_episodes(data, TASK))
         planner = Planner.load(folder, seed=0)

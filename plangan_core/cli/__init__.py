@@ -4,12 +4,16 @@ import argparse
 import json
 import sys
 from collections.abc import Iterable, Sequence
+from contextlib import redirect_stderr
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO, cast
 
 from plangan_core.cli import distill, evaluate, learn_routes, learn_value, repeat, sweep, train, walkthrough
+from plangan_core.cli.arguments import require_outputs
 from plangan_core.errors import PlanganError
 from plangan_core.extras import explain_missing_extras
+from plangan_core.ram import explain_lack_of_memory
+from plangan_core.stopping import Interrupter, LossyStream, exit_status, keeping_handlers
 
 _COMMANDS = {
     "train": train,
@@ -33,18 +37,27 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = parser.parse_args(argv)
     sys.path.append(str(Path.cwd()))  # for the module of a user's own task
 
-    try:
-        with explain_missing_extras():
-            result = _COMMANDS[args.command].run(args)
-    except (PlanganError, OSError) as error:
-        print(f"plangan: {error}", file=sys.stderr)
-        return 1
-    except KeyboardInterrupt:
-        print("plangan: interrupted", file=sys.stderr)
-        return 130
-
-    print(json.dumps(result) if args.json else _as_text(result))
+    with keeping_handlers(), redirect_stderr(cast(TextIO, LossyStream(sys.stderr))):
+        interrupter = Interrupter()
+        try:
+            _run(args)
+        except (PlanganError, OSError) as error:
+            print(f"plangan: {error}", file=sys.stderr)
+            return 1
+        except KeyboardInterrupt:
+            print("plangan: interrupted", file=sys.stderr)
+            return exit_status(interrupter.signal_number)
     return 0
+
+
+def _run(args: argparse.Namespace) -> None:
+    """A result with an `error` is printed like any other, and is a failure."""
+    require_outputs(args)
+    with explain_lack_of_memory(), explain_missing_extras():
+        result = _COMMANDS[args.command].run(args)
+    print(json.dumps(result) if args.json else _as_text(result), flush=True)
+    if "error" in result:
+        raise PlanganError(result["error"])
 
 
 def _as_text(result: dict[str, Any]) -> str:

@@ -6,9 +6,14 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+from plangan_core.atomic import require_writable
 from plangan_core.errors import InputError
+from plangan_core.runtime.planner import Planner
 from plangan_core.runtime.session import PROVIDERS
 from plangan_core.tasks import TASKS, Task, get_task
+
+_OUTPUT_FOLDERS = ("out", "record")
+_OUTPUT_FILES = ("memory", "picture", "video")
 
 
 def whole_number(low: int, high: int) -> Callable[[str], int]:
@@ -42,11 +47,44 @@ def user_path(text: str) -> Path:
     return Path(text).expanduser()
 
 
+def require_outputs(args: argparse.Namespace) -> None:
+    """Check every path that the command will write, before it does any work."""
+    options: dict[Path, str] = {}
+    for option in (*_OUTPUT_FOLDERS, *_OUTPUT_FILES):
+        if path := getattr(args, option, None):
+            require_writable(path, folder=option in _OUTPUT_FOLDERS)
+            if (other := options.setdefault(path.resolve(), option)) != option:
+                raise InputError(f"--{other} and --{option} are both {path}. Give each a path of its own.")
+
+
+def simulated_planner(args: argparse.Namespace) -> Planner:
+    """The model of `add_simulation_arguments`."""
+    import mujoco
+
+    planner = Planner.load(args.model, args.seed, args.device)
+    theirs, ours = planner.metadata.libraries.get("mujoco"), mujoco.__version__
+    if theirs and theirs != ours:
+        print(
+            f"plangan: warning: the model was made with MuJoCo {theirs}, and this is {ours}: its results may differ",
+            file=sys.stderr,
+        )
+    return planner
+
+
 def stored_task(name: str, reference: str | None) -> Task:
     """The task that a file names, or the one given with --task. Only the command line may name a module to import."""
     if reference is None and ":" in name:
         raise InputError(f"this model's environment is in a module: if you trust it, add --task {name}")
-    return get_task(reference or name)
+    task = get_task(reference or name)
+    its_env_id = TASKS[name].env_id if name in TASKS else name
+    if task.name != name and _physics(task.env_id) != _physics(its_env_id):
+        raise InputError(f"this model is for {name}, but --task {reference} runs {task.env_id}")
+    return task
+
+
+def _physics(env_id: str) -> str:
+    """An environment is the same whichever module registers it, and whichever reward it gives."""
+    return env_id.rpartition(":")[2].replace("Dense", "")
 
 
 def add_task_argument(parser: argparse.ArgumentParser) -> None:

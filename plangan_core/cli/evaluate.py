@@ -7,7 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from plangan_core.cli.arguments import add_simulation_arguments, add_task_argument, number, stored_task, whole_number
+from plangan_core.cli.arguments import (
+    add_simulation_arguments,
+    add_task_argument,
+    number,
+    simulated_planner,
+    stored_task,
+    whole_number,
+)
 from plangan_core.errors import InputError
 from plangan_core.runtime.planner import Planner
 from plangan_core.tasks import Task
@@ -49,7 +56,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     from plangan_core.evaluation import evaluate
     from plangan_core.video import filming
 
-    planner = Planner.load(args.model, args.seed, args.device)
+    planner = simulated_planner(args)
     task = _task_of(planner, args.task)
     seeds = range(args.seed, args.seed + args.episodes)
     rng, plan_ms = np.random.default_rng(args.seed), []

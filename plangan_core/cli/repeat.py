@@ -1,19 +1,19 @@
 """Take the cube from target to target in a world that the model has never seen."""
 
 import argparse
+from contextlib import closing
 from typing import Any
 
 import numpy as np
 
 from plangan_core.causal_infogan.routes import Routes
-from plangan_core.cli.arguments import add_simulation_arguments, file_ending, user_path, whole_number
+from plangan_core.cli.arguments import add_simulation_arguments, file_ending, simulated_planner, user_path, whole_number
 from plangan_core.errors import InputError
 from plangan_core.repetition.executor import MAX_REPETITIONS, Executor
-from plangan_core.repetition.memory import Memory
+from plangan_core.repetition.memory_file import MemoryFile
 from plangan_core.repetition.router import STRATEGIES, make_router
 from plangan_core.repetition.waypoints import WaypointRouter
 from plangan_core.runtime.goal import Outcome
-from plangan_core.runtime.planner import Planner
 from plangan_core.tasks import TASKS
 from plangan_core.tasks.fetch.task import FetchTask
 
@@ -38,6 +38,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
+    with closing(MemoryFile(args.memory)) as memory_file:
+        return _repeat(args, memory_file)
+
+
+def _repeat(args: argparse.Namespace, memory_file: MemoryFile) -> dict[str, Any]:
     from tqdm import tqdm
 
     from plangan_core.data.recording import recording
@@ -48,12 +53,11 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     from plangan_core.video import filming
 
     world = load_world(args.world)
-    planner = Planner.load(args.model, args.seed, args.device)
+    planner = simulated_planner(args)
     task = TASKS.get(planner.task.name)
     if not isinstance(task, FetchTask):
         raise InputError(f"worlds are for the Fetch tasks, but this model is for {planner.task.name}")
-    memory = Memory.load(args.memory) if args.memory else Memory()
-    router = make_router(args.strategy, planner.task, memory)
+    router = make_router(args.strategy, planner.task, memory_file.memory)
     if args.routes:
         router = WaypointRouter(Routes.load(args.routes, planner.task).plan, router, planner.task)
     targets = [np.array([x, y, 0.0]) for x, y in world.targets]
@@ -66,19 +70,19 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
         tqdm(total=args.repetitions, unit="repetition", mininterval=1) as bar,
     ):
         if args.forget:
-            memory.forget()
+            memory_file.memory.forget()
         recorder.add(simulator.observation, simulator.applied_action)
 
         def after_step() -> None:
             recorder.add(simulator.observation, simulator.applied_action)
+            memory_file.save_if_due()
             film(executor.current.target)
             bar.update(len(executor.steps) - bar.n)
 
         try:
             repetitions, ending = repeat(planner, simulator, executor, after_step)
         finally:
-            if args.memory:
-                memory.save(args.memory)
+            memory_file.save()
         bar.update(len(executor.steps) - bar.n)
     if args.picture:
         draw_routes(repetitions, world, args.picture)

@@ -1,6 +1,9 @@
-"""Keeps the episodes of a simulation, for `--record`."""
+"""Keeps episodes on disk as they happen, for `--record` and `explore`."""
 
+import sys
 import tempfile
+import threading
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,29 +12,77 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from plangan_core.atomic import writing
-from plangan_core.data.episodes import Episode
+from plangan_core.atomic import require_writable
 from plangan_core.errors import InputError
 from plangan_core.runtime.spec import TaskSpec
 
+_SAVE_PERIOD_S = 2.0
+
 
 class Recorder:
-    def __init__(self, enabled: bool = True) -> None:
-        self._enabled = enabled
-        self._runs: list[tuple[list[np.ndarray], list[np.ndarray]]] = []
+    """This one keeps nothing."""
 
     def add(self, observation: np.ndarray, applied_action: np.ndarray) -> None:
         """An empty action begins an episode."""
-        if not self._enabled:
-            return
-        if applied_action.size:
-            self._runs[-1][0].append(observation)
-            self._runs[-1][1].append(applied_action)
-        else:
-            self._runs.append(([observation], []))
 
-    def episodes(self) -> list[Episode]:
-        return [Episode(np.array(observations), np.array(actions)) for observations, actions in self._runs if actions]
+
+class _BagRecorder(Recorder):
+    """It saves from a thread of its own, where a slow disk does not hold up the arm and no signal interrupts."""
+
+    def __init__(self, spec: TaskSpec, path: Path) -> None:
+        from plangan_core.data.rosbag import EpisodeWriter  # its type stores are slow to import
+
+        self._writer = EpisodeWriter(spec, path)
+        self._steps: deque[tuple[np.ndarray, np.ndarray]] = deque()
+        self._closing = threading.Event()
+        self._why_moved: str | None = None
+        self._failure: Exception | None = None
+        self._thread = threading.Thread(target=self._keep_saving, daemon=True)
+        self._thread.start()
+
+    def add(self, observation: np.ndarray, applied_action: np.ndarray) -> None:
+        if self._failure:  # further steps would be for nothing
+            raise self._failure
+        self._steps.append((np.array(observation), np.array(applied_action)))
+
+    def close(self) -> None:
+        self._closing.set()
+        self._thread.join()
+        if self._failure:
+            raise self._failure
+        if self._why_moved:
+            raise OSError(self._why_moved)
+
+    def _keep_saving(self) -> None:
+        closing = False
+        try:
+            while not closing:
+                closing = self._closing.wait(_SAVE_PERIOD_S)
+                self._write_steps()
+                self._save()
+        except Exception as error:  # for the main thread to raise
+            self._failure = error
+
+    def _write_steps(self) -> None:
+        for _ in range(len(self._steps)):
+            observation, applied_action = self._steps.popleft()
+            if applied_action.size:
+                self._writer.add_step(observation, applied_action)
+            else:
+                self._writer.begin_episode(observation)
+
+    def _save(self) -> None:
+        """A real arm's steps are dear, so if their disk is full they go among the temporary files."""
+        bag = self._writer.bag
+        try:
+            bag.save()
+        except OSError as error:
+            if self._why_moved:
+                raise
+            bag.continue_in(Path(tempfile.mkdtemp(prefix="plangan_"), bag.path.name))
+            bag.save()
+            self._why_moved = f"{error}. The recording is in {bag.path}."
+            print(f"\n{self._why_moved}", file=sys.stderr)  # now too, in case the run is killed
 
 
 class RecordedEnv(gymnasium.Wrapper):
@@ -50,30 +101,21 @@ class RecordedEnv(gymnasium.Wrapper):
         return step
 
 
+def require_new_recording(path: Path) -> None:
+    require_writable(path, folder=True)
+    if path.exists():
+        raise InputError(f"{path} exists already. Choose a new name for the recording.")
+
+
 @contextmanager
 def recording(spec: TaskSpec, path: Path | None) -> Iterator[Recorder]:
-    """Yield a recorder whose episodes are written at the end, after Ctrl-C too. With no path it keeps nothing."""
-    recorder = Recorder(enabled=path is not None)
-    if path is not None and path.exists():
-        raise InputError(f"{path} exists already. Choose a new name for the recording.")
-    if path is not None:
-        with writing(path):  # find out now, and not when the steps have been taken
-            path.parent.mkdir(parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=path.parent).close()
+    """Yield a recorder that saves every two seconds, and at the end. With no path it keeps nothing."""
+    if path is None:
+        yield Recorder()
+        return
+    require_new_recording(path)
+    recorder = _BagRecorder(spec, path)
     try:
         yield recorder
     finally:
-        if path is not None and (episodes := recorder.episodes()):
-            _keep(episodes, spec, path)
-
-
-def _keep(episodes: list[Episode], spec: TaskSpec, path: Path) -> None:
-    """A real arm's steps are dear, so if their disk is full they go among the temporary files."""
-    from plangan_core.data.rosbag import write_rosbag  # its type stores are slow to import
-
-    try:
-        write_rosbag(episodes, spec, path)
-    except OSError as error:
-        spare = Path(tempfile.mkdtemp(prefix="plangan_"), path.name)
-        write_rosbag(episodes, spec, spare)
-        raise OSError(f"{error}. The recording is in {spare}.") from error
+        recorder.close()

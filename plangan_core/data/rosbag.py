@@ -1,7 +1,6 @@
 """Reads and writes episodes as rosbag2 recordings of `observation`, with no ROS."""
 
 import itertools
-import tempfile
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -9,13 +8,13 @@ from typing import Any
 
 import numpy as np
 from rosbags.highlevel import AnyReader, AnyReaderError
-from rosbags.rosbag2 import ReaderError, StoragePlugin, Writer
+from rosbags.rosbag2 import ReaderError
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
-from plangan_core.atomic import writing
 from plangan_core.data.checking import checked_episode, checked_track, require_within_limit
 from plangan_core.data.episodes import Episode
+from plangan_core.data.growing_bag import GrowingBag
 from plangan_core.errors import InputError
 from plangan_core.runtime.spec import TaskSpec
 
@@ -85,31 +84,49 @@ def _messages(path: Path) -> Iterator[Any]:
         raise InputError(f"{path} cannot be read as a rosbag2 recording: {error}") from error
 
 
+class EpisodeWriter:
+    """Turns steps into the messages that `ros2 bag record` would have kept. `bag.save` puts them on disk."""
+
+    def __init__(self, spec: TaskSpec, path: Path) -> None:
+        self._spec, self._store = spec, make_typestore()
+        self.bag = GrowingBag(path, "/observation", MESSAGE_TYPE, self._store)
+        self._times_ns = itertools.count(0, round(spec.control_period_s * 1e9))
+        self._episode, self._step = 0, 0
+        self._start: np.ndarray | None = None
+
+    def begin_episode(self, observation: np.ndarray) -> None:
+        """It is left out if no step follows."""
+        self._start = observation
+
+    def add_step(self, observation: np.ndarray, applied_action: np.ndarray) -> None:
+        if self._start is not None:
+            self._episode, self._step = self._episode + 1, 0
+            self._append(self._start, np.empty(0))
+            self._start = None
+        self._step += 1
+        self._append(observation, applied_action)
+
+    def _append(self, observation: np.ndarray, applied_action: np.ndarray) -> None:
+        types: Any = self._store.types
+        vector, time_ns = observation.astype(float), next(self._times_ns)
+        message = types[MESSAGE_TYPE](
+            header=types["std_msgs/msg/Header"](types["builtin_interfaces/msg/Time"](*divmod(time_ns, 10**9)), "world"),
+            episode=self._episode,
+            step=self._step,
+            task=self._spec.name,
+            vector=vector,
+            applied_action=applied_action.astype(float),
+            achieved=types["geometry_msgs/msg/Point"](*np.append(self._spec.achieved(vector), [0, 0])[:3]),
+            uncertainty=0.0,
+        )
+        self.bag.append(time_ns, message)
+
+
 def write_rosbag(episodes: Sequence[Episode], spec: TaskSpec, path: Path) -> None:
-    """Write a new folder, in MCAP, as `ros2 bag record` would have."""
-    store = make_typestore()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with writing(path), tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as scratch:
-        with Writer(Path(scratch, path.name), version=8, storage_plugin=StoragePlugin.MCAP) as writer:
-            connection = writer.add_connection("/observation", MESSAGE_TYPE, typestore=store)
-            times_ns = itertools.count(0, round(spec.control_period_s * 1e9))
-            for number, episode in enumerate(episodes, 1):
-                for step, time_ns in zip(range(len(episode) + 1), times_ns, strict=False):
-                    message = _message(store, spec, episode, number, step, time_ns)
-                    writer.write(connection, time_ns, store.serialize_cdr(message, MESSAGE_TYPE))
-        Path(scratch, path.name).rename(path)
-
-
-def _message(store: Typestore, spec: TaskSpec, episode: Episode, number: int, step: int, time_ns: int) -> Any:
-    types: Any = store.types
-    vector = episode.observations[step].astype(float)
-    return types[MESSAGE_TYPE](
-        header=types["std_msgs/msg/Header"](types["builtin_interfaces/msg/Time"](*divmod(time_ns, 10**9)), "world"),
-        episode=number,
-        step=step,
-        task=spec.name,
-        vector=vector,
-        applied_action=episode.actions[step - 1].astype(float) if step else np.empty(0),
-        achieved=types["geometry_msgs/msg/Point"](*np.append(spec.achieved(vector), [0, 0])[:3]),
-        uncertainty=0.0,
-    )
+    """Write a new folder, in MCAP."""
+    writer = EpisodeWriter(spec, path)
+    for episode in episodes:
+        writer.begin_episode(episode.observations[0])
+        for observation, action in zip(episode.observations[1:], episode.actions, strict=True):
+            writer.add_step(observation, action)
+    writer.bag.save()

@@ -13,6 +13,7 @@ from plangan_core.errors import InputError, StoredFileError
 from plangan_core.runtime.metadata import ModelMetadata
 from plangan_core.runtime.session import Session
 from plangan_core.runtime.spec import TaskSpec
+from plangan_core.shipped import locate
 
 SHIPPED_MODELS = Path(__file__).parents[1] / "models"
 _FLOAT32_MAX = float(np.finfo(np.float32).max)  # anything larger is infinite to the graph
@@ -113,9 +114,7 @@ class Planner:
 
 def _locate(model: str | Path) -> Path:
     shipped = {path.stem: path for path in SHIPPED_MODELS.glob("*.onnx")}
-    path = shipped.get(str(model)) or Path(model).expanduser()
-    if path.is_dir():
-        path /= "model.onnx"
+    path = locate(model, shipped, "model", lambda path: path / "model.onnx" if path.is_dir() else path)
     if not path.is_file():
         raise StoredFileError(f"'{path}' is neither a file nor a shipped model ({', '.join(sorted(shipped))})")
     return path

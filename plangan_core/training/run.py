@@ -3,18 +3,19 @@
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import asdict
 from pathlib import Path
 
 import torch
-from filelock import FileLock, Timeout
 from ruamel.yaml import YAML
 from tqdm import tqdm
 
 from plangan_core.atomic import replacing
 from plangan_core.data.episodes import Episode
 from plangan_core.errors import InputError
+from plangan_core.locking import lock
+from plangan_core.ram import require_memory
 from plangan_core.schema import validate
 from plangan_core.tasks.task import Task
 from plangan_core.training.checkpoint import Checkpoint, save_checkpoint
@@ -47,6 +48,7 @@ def train(
     called = time.monotonic()
     if not resume:
         require_unused(folder)
+    require_memory(_least_bytes(settings), "training these networks")
     trainer = Trainer(task, settings)
     with locked(folder):
         if resume:
@@ -70,6 +72,14 @@ def train(
             _export(trainer, folder / MODEL_FILE)
         progress.seconds = time.monotonic() - began
         return progress
+
+
+def _least_bytes(settings: Settings) -> int:
+    """Counts only the square layer of each network, in float32."""
+    weights, averages = 3, 2  # generators, discriminators and one-step models; the first and the last are averaged
+    stored = 3 * weights + averages  # with Adam's two moments
+    live = stored + weights if settings.device == "cpu" else 0  # with the gradients
+    return (live + stored) * settings.networks.members * settings.networks.hidden**2 * 4  # a checkpoint is a copy
 
 
 def _run(trainer: Trainer, folder: Path, began: float, pause_at: float) -> None:
@@ -118,14 +128,8 @@ def _export(trainer: Trainer, path: Path) -> None:
     export_model(trainer.graph(torch.device("cpu")), counts | {"settings": trainer.settings.model_dump()}, path)
 
 
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        with FileLock(folder / _LOCK_FILE, timeout=0):
-            yield
-    except Timeout as error:
-        raise InputError(f"another process is training in {folder}") from error
+def locked(folder: Path) -> AbstractContextManager[object]:
+    return lock(folder / _LOCK_FILE, f"another process is training in {folder}")
 
 
 def open_run(folder: Path, task_for: Callable[[str], Task]) -> Trainer:

@@ -12,6 +12,8 @@ from tqdm import tqdm
 
 from plangan_core.atomic import replacing
 from plangan_core.errors import DeviceError, InputError, PlanganError
+from plangan_core.ram import explain_lack_of_memory
+from plangan_core.stopping import keeping_handlers
 from plangan_core.tasks import get_task
 from plangan_core.training.checkpoint import Checkpoint
 from plangan_core.training.run import CHECKPOINT_FILE, MODEL_FILE, locked, require_same_run, require_unused, train
@@ -92,7 +94,8 @@ def _connect(address: str | None) -> Any:
     import ray
 
     try:
-        ray.init(address or "local", include_dashboard=False, log_to_driver=False, logging_level=logging.ERROR)
+        with keeping_handlers():  # Ray would take SIGTERM for itself
+            ray.init(address or "local", include_dashboard=False, log_to_driver=False, logging_level=logging.ERROR)
     except (ConnectionError, ValueError) as error:
         raise InputError(f"cannot reach a Ray cluster at {address}: {error}") from error
     return ray
@@ -100,7 +103,7 @@ def _connect(address: str | None) -> Any:
 
 def _train_slice(task: str, settings: Settings, files: Files, slice_s: float, module_folder: str) -> Files:
     sys.path.append(module_folder)  # for a user's own task, where the worker has that folder too
-    with tempfile.TemporaryDirectory() as scratch:
+    with explain_lack_of_memory(), tempfile.TemporaryDirectory() as scratch:
         _write(files, Path(scratch))
         Path(scratch, MODEL_FILE).unlink(missing_ok=True)  # of a shorter run that is being extended
         train(get_task(task), settings, Path(scratch), resume=CHECKPOINT_FILE in files, pause_after_s=slice_s)

@@ -38,6 +38,20 @@ def plangan(capsys):
 
 
 @pytest.fixture
+def failure(capsys):
+    """Run a command that must run and yet fail, and give its JSON."""
+
+    def run(*arguments):
+        assert main([*map(str, arguments), "--json"]) == 1
+        output = capsys.readouterr()
+        result = json.loads(output.out)
+        assert output.err.splitlines()[-1] == f"plangan: {result['error']}"
+        return result
+
+    return run
+
+
+@pytest.fixture
 def refusal(capsys):
     """Run a command that must fail, and give its last line."""
 

@@ -9,14 +9,13 @@ from functools import partial
 import numpy as np
 import pytest
 import torch
-from filelock import FileLock
 
 from plangan_core import Planner
 from plangan_core.errors import StoredFileError
 from plangan_core.tasks import get_task
 from plangan_core.training.checkpoint import Checkpoint, save_checkpoint
 from plangan_core.training.export import export_model
-from plangan_core.training.run import CHECKPOINT_FILE
+from plangan_core.training.run import CHECKPOINT_FILE, locked
 from plangan_core.training.settings import preset, resolve_settings
 from plangan_core.training.trainer import Trainer
 
@@ -133,7 +132,7 @@ def test_another_run_is_never_overwritten(refusal, run_folder):
 
     assert "--resume" in refusal(*command)
     assert "other settings for seed" in refusal(*command, "--resume", "--seed", 7)
-    with FileLock(run_folder / ".lock"):
+    with locked(run_folder):
         assert "another process" in refusal(*command, "--resume")
     assert (run_folder / CHECKPOINT_FILE).read_bytes() == before
 

@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 
 from plangan_core.errors import InputError
 from plangan_core.schema import Number, Schema, read_yaml, validate
+from plangan_core.shipped import locate
 from plangan_core.tasks.fetch import layout
 
 SHIPPED_WORLDS = Path(__file__).parent / "worlds"
@@ -69,7 +70,7 @@ def shipped_worlds() -> dict[str, Path]:
 
 def load_world(name_or_file: str | Path) -> World:
     shipped = shipped_worlds()
-    path = shipped.get(str(name_or_file)) or Path(name_or_file).expanduser()
+    path = locate(name_or_file, shipped, "world")
     if not path.exists():
         raise InputError(f"'{name_or_file}' is neither a file nor a shipped world ({', '.join(shipped)})")
     # A key whose entries are all commented out reads as null, and means the same as no key.
