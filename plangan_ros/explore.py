@@ -2,8 +2,9 @@
 
 import argparse
 import sys
+import time
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import rclpy
@@ -16,6 +17,7 @@ from plangan_core.errors import PlanganError
 from plangan_core.extras import explain_missing_extras
 from plangan_core.runtime.goal import MAX_EXPLORATION, MAX_STEPS, Outcome
 from plangan_core.runtime.spec import Box
+from plangan_core.stopping import exit_status
 from plangan_core.tasks import get_shipped_task
 from plangan_ros.client import Client
 from plangan_ros.conventions import LEASE_S, steady_clock
@@ -23,17 +25,40 @@ from plangan_ros.messages import outcome_of
 from plangan_ros.msg import Observation
 from plangan_ros.signals import StopSignal
 
+if TYPE_CHECKING:
+    from plangan_core.data.recording import Recorder
+
 _STEPS_PER_GOAL = 100
 _INNER_SHARE = 0.6  # of the workspace, in which goals are drawn: the model may overshoot on this arm
 _PATIENCE_S = 120.0  # for one goal
+_CANCEL_S = 2.0  # the signal that stops us may have ended the server too
+
+
+class _Tape:
+    """Passes each step on to a recorder as it is heard, up to a number of them."""
+
+    def __init__(self, recorder: "Recorder", steps: int) -> None:
+        self._recorder, self.left = recorder, steps
+        self._last: tuple[int, int] | None = None
+
+    def begin_episode(self) -> None:
+        self._last = None
+
+    def add(self, message: Observation) -> None:
+        if not self.left or (message.episode, message.step) == self._last:  # a lockstep bridge repeats itself
+            return
+        follows = self._last == (message.episode, message.step - 1)
+        self._recorder.add(np.array(message.vector), np.array(message.applied_action if follows else ()))
+        self._last, self.left = (message.episode, message.step), self.left - 1
 
 
 class Explorer:
     def __init__(self, client: Client, stop: StopSignal) -> None:
         self._client, self._stop = client, stop
         self._goal_id: UUID | None = None
-        self._heard: list[Observation] = []
-        client.create_subscription(Observation, "observation", self._heard.append, 1000)
+        self._task = ""
+        self._tape: _Tape | None = None
+        client.create_subscription(Observation, "observation", self._on_observation, 1000)
         self._keep_alive = client.create_publisher(UUID, "keep_alive", 10)
         client.create_timer(LEASE_S / 6, self._renew_lease, clock=steady_clock())
 
@@ -41,43 +66,47 @@ class Explorer:
         """Each goal makes an episode. The steps between two goals count toward `steps`, too."""
         from tqdm import tqdm
 
-        from plangan_core.data.recording import recording
+        from plangan_core.data.recording import recording, require_new_recording
 
+        require_new_recording(path)
+        print("Waiting for planner_server, and for the robot to be enabled.", file=sys.stderr)
         self._client.spin_until(lambda: self._connected() or self._stop.received)
-        if not self._heard:
+        if self._stop.received:
             return
-        spec, rng, left = get_shipped_task(self._heard[0].task).spec, np.random.default_rng(seed), steps
-        self._heard.clear()
+        spec, rng = get_shipped_task(self._task).spec, np.random.default_rng(seed)
         with recording(spec, path) as recorder, tqdm(total=steps, unit="step", mininterval=1) as bar:
-            while left and not self._stop.received:
-                result = self._reach(_inner_point(spec.workspace, rng), noise, min(_STEPS_PER_GOAL, left))
-                heard = list({(each.episode, each.step): each for each in self._heard}.items())[:left]
-                self._heard.clear()
-                before = None
-                for (episode, step), message in heard:
-                    applied = message.applied_action if before == (episode, step - 1) else ()
-                    recorder.add(np.array(message.vector), np.array(applied))
-                    before = episode, step
-                left -= len(heard)
-                bar.update(len(heard))
-                if outcome_of(result) not in (Outcome.REACHED, Outcome.OUT_OF_STEPS) and not self._stop.received:
-                    raise PlanganError(f"{outcome_of(result).name} after {steps - left} steps: {result.error_msg}")
+            self._tape = tape = _Tape(recorder, steps)
+            while tape.left and not self._stop.received:
+                tape.begin_episode()
+                result = self._reach(_inner_point(spec.workspace, rng), noise, min(_STEPS_PER_GOAL, tape.left))
+                bar.update(steps - tape.left - bar.n)
+                if not self._stop.received and outcome_of(result) not in (Outcome.REACHED, Outcome.OUT_OF_STEPS):
+                    raise PlanganError(f"{outcome_of(result).name} after {steps - tape.left} steps: {result.error_msg}")
+
+    def _on_observation(self, message: Observation) -> None:
+        self._task = message.task
+        if self._tape:
+            self._tape.add(message)
 
     def _connected(self) -> bool:
         """Or the first goal would lapse while DDS is still finding its way."""
-        return bool(self._heard and self._client.can_reach() and self._keep_alive.get_subscription_count())
+        return bool(self._task and self._client.can_reach() and self._keep_alive.get_subscription_count())
 
     def _renew_lease(self) -> None:
         if self._goal_id is not None:
             self._keep_alive.publish(self._goal_id)
 
     def _reach(self, target: list[float], noise: float, steps: int) -> Any:
+        """The goal's result, or None after a stop signal."""
         handle = self._client.reach(target, exploration=noise, max_steps=steps, lease=LEASE_S)
         self._goal_id, reply = handle.goal_id, handle.get_result_async()
         self._client.spin_until(lambda: reply.done() or self._stop.received)
-        if not reply.done():
-            handle.cancel_goal_async()
-        return self._client.wait(reply).result
+        if reply.done():
+            return reply.result().result
+        handle.cancel_goal_async()
+        deadline = time.monotonic() + _CANCEL_S
+        self._client.spin_until(lambda: reply.done() or time.monotonic() > deadline)
+        return None
 
 
 def _inner_point(workspace: Box, rng: np.random.Generator) -> list[float]:
@@ -96,7 +125,6 @@ def main() -> int:
     args = parser.parse_args(remove_ros_args(sys.argv)[1:])
     stop = StopSignal()
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    print("Waiting for planner_server, and for the robot to be enabled.", file=sys.stderr)
     try:
         with explain_missing_extras():
             Explorer(Client(timeout_s=_PATIENCE_S), stop).record(args.steps, args.noise, args.seed, args.out)
@@ -105,7 +133,7 @@ def main() -> int:
         return 1
     finally:
         rclpy.shutdown()
-    return 130 if stop.received else 0
+    return exit_status(stop.number) if stop.received else 0
 
 
 if __name__ == "__main__":
