@@ -1,17 +1,20 @@
 """What the nodes agree on: the frame, quality of service, clocks and how parameters are declared."""
 
 import difflib
+import sys
 from collections.abc import Collection
 from typing import Any
 
 from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
+from rclpy.parameter import Parameter as RosParameter
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.time import Time
 from std_msgs.msg import Header
 
 from plangan_core.errors import InputError
+from plangan_ros.overrides import read_overrides
 from plangan_ros.parameters import NODES, Parameter
 
 WORLD_FRAME = "world"
@@ -40,6 +43,7 @@ def age_s(node: Node, header: Header) -> float:
 def declare_parameters(node: Node, executable: str, writable: Collection[str] = ()) -> dict[str, Any]:
     """Declare an executable's parameters, and return their values. Where a float is wanted, `1` does for `1.0`."""
     known = NODES[executable]
+    _apply_overrides(node, executable)
     # ROS passes over a key that nothing declares, so a misspelt limit would silently be no limit.
     for name in node._parameter_overrides:
         if name in _OURS or node.has_parameter(name) or name.startswith("qos_overrides."):
@@ -48,6 +52,17 @@ def declare_parameters(node: Node, executable: str, writable: Collection[str] = 
             raise InputError(f"unknown parameter '{name}': did you mean '{close[0]}'?")
         node.get_logger().warning(f"Ignoring the parameter '{name}', which no plangan node has")
     return {name: _declare(node, name, parameter, name in writable) for name, parameter in known.items()}
+
+
+def _apply_overrides(node: Node, executable: str) -> None:
+    """Put our reading of the command line in place of ROS's."""
+    values, warnings = read_overrides(sys.argv, executable, f"{node.get_namespace().rstrip('/')}/{node.get_name()}")
+    for warning in warnings:
+        node.get_logger().warning(warning)
+    for name, value in values.items():
+        node._parameter_overrides[name] = override = RosParameter(name, value=value)
+        if node.has_parameter(name):  # rclpy has declared use_sim_time already
+            node.set_parameters([override])
 
 
 def _declare(node: Node, name: str, parameter: Parameter, writable: bool) -> Any:

@@ -14,7 +14,8 @@ from launch_ros.parameter_descriptions import ParameterValue
 
 from plangan_ros.parameters import NODES
 
-# These parameters are launch arguments too. One that is given beats `params_file`.
+# These parameters are launch arguments too. One that is given beats `params_file`, since a node lets each of its files
+# beat those before it: see overrides.py.
 _ARGUMENTS = ("model", "device", "world", "memory", "routes", "lockstep", "viewer", "seed", "publish_clock")
 
 

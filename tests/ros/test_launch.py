@@ -2,10 +2,13 @@ import os
 import signal
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 from ament_index_python.packages import get_package_share_directory
+
+from tests.ros.test_overrides import values_of
 
 # What `ros2 launch` does, so that the test needs launch_ros alone.
 LAUNCH = """
@@ -22,18 +25,38 @@ sys.exit(service.run())
 """
 
 
-def test_the_launch_file_serves_both_actions_and_ends_cleanly(rig, tmp_path):
+@contextmanager
+def launched(name, rig, folder, *arguments):
+    """Checks at the end that the three nodes left cleanly."""
     pytest.importorskip("launch_ros.actions", reason="launch_ros is not installed: it is not among the ROS 2 wheels")
-    file = Path(get_package_share_directory("plangan_ros")) / "launch" / "fetch_push.launch.py"
-    command = [sys.executable, "-c", LAUNCH, file, f"namespace:={rig.namespace}", "lockstep:=true", "world:=wall"]
+    file = Path(get_package_share_directory("plangan_ros")) / "launch" / f"{name}.launch.py"
+    command = [sys.executable, "-c", LAUNCH, file, f"namespace:={rig.namespace}", *arguments]
 
-    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True, start_new_session=True) as launch:
+    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True, start_new_session=True) as launch:
         try:
-            reached = rig.client.result(rig.client.reach((1.22, 0.9)))
-            repeated = rig.client.result(rig.client.repeat([(1.46, 0.75)]))
+            yield
         finally:
             os.killpg(launch.pid, signal.SIGINT)  # as Ctrl-C does
             output, _ = launch.communicate(timeout=30)
 
-    assert (reached.error_code, repeated.error_code, launch.returncode) == (0, 0, 0)
-    assert output.count("process has finished cleanly") == 3
+    assert (launch.returncode, output.count("process has finished cleanly")) == (0, 3)
+
+
+def test_the_launch_file_serves_both_actions_and_ends_cleanly(rig, tmp_path):
+    with launched("fetch_push", rig, tmp_path, "lockstep:=true", "world:=wall"):
+        reached = rig.client.result(rig.client.reach((1.22, 0.9)))
+        repeated = rig.client.result(rig.client.repeat([(1.46, 0.75)]))
+
+    assert (reached.error_code, repeated.error_code) == (0, 0)
+
+
+def test_a_file_keyed_by_node_holds_in_a_namespace_and_arguments_beat_it(rig, tmp_path):
+    (tmp_path / "arm.yaml").write_text(
+        "robot_bridge: {ros__parameters: {limits: {min_z: 0.45}}}\n"
+        f"{rig.namespace}/planner_server: {{ros__parameters: {{seed: 1, model: fetch_push_gats}}}}\n"
+    )
+    rig.client.strangers += ["robot_bridge", "planner_server", "repetition_executor"]
+
+    with launched("robot", rig, tmp_path, "params_file:=arm.yaml", "seed:=2"):
+        assert values_of(rig, "robot_bridge", "limits.min_z") == [0.45]
+        assert values_of(rig, "planner_server", "seed", "model") == [2, "fetch_push_gats"]
