@@ -12,6 +12,7 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   action/RepeatTask.action
   msg/Command.msg
   msg/Observation.msg
+  msg/Safety.msg
   srv/Reset.srv
   DEPENDENCIES geometry_msgs std_msgs
 )

@@ -14,11 +14,15 @@
       x: 0.0
       y: 0.0
       z: 0.0
+      axis: z  # of that frame, along the fingers; it must point down
     finger_joints: l_gripper_finger_joint, r_gripper_finger_joint  # their positions add up to the opening
+    finger_closed: 0.0  # for joints that are not in metres, their sum at each end: 0.79 and 0 for a Robotiq 2F-85
+    finger_open: 0.0
     max_width: 0.1
     model_frame: plangan_world  # with several robots, give each its own
 
     max_speed: 0.25
+    max_force: 140.0  # newtons, if the arm publishes `wrench`
     metres_per_action: 0.033
     pose_noise: 0.002
     limits:  # of the grip point, in the model's frame, where the table's middle is (1.30, 0.75, 0.40)
@@ -26,7 +30,7 @@
       max_x: 1.63
       min_y: 0.37
       max_y: 1.13
-      min_z: 0.418
+      min_z: 0.421
       max_z: 0.94
 
     arm:  # only with simulated:=true
@@ -36,3 +40,4 @@
       pose_noise: 0.0
       latency: 0.0
       dropped: 0.0
+      force_sensor: false

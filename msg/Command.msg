@@ -3,4 +3,4 @@
 std_msgs/Header header
 uint64 episode                # of the observation answered
 uint64 step
-float64[] action              # each value in [-1, 1]; empty to hold the pose for one step
+float64[] action              # clipped to the task's limits; empty to hold the pose for one step

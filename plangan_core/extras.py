@@ -18,7 +18,7 @@ _MODULES_OF_EXTRA = {
         "ruamel",
         "tqdm",
     },
-    "train": {"filelock", "h5py", "minari", "onnx_ir", "onnx", "onnxscript", "safetensors", "tensorboardX", "torch"},
+    "train": {"h5py", "minari", "onnx_ir", "onnx", "onnxscript", "safetensors", "tensorboardX", "torch"},
     "sweep": {"ray"},
 }
 

@@ -13,7 +13,7 @@ def reach(
     planner: Planner, simulator: Simulator, goal: Goal, after_step: Callable[[], object] = lambda: None
 ) -> Result:
     drive = Drive(planner, goal)
-    while not isinstance(answer := drive.step(simulator.observation, simulator.applied_action), Result):
+    while not isinstance(answer := drive.step(simulator.report()), Result):
         simulator.step(answer)
         after_step()
     return answer

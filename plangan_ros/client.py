@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from action_msgs.msg import GoalStatus
 from geometry_msgs.msg import Point
 from rclpy.action import ActionClient
 from rclpy.executors import SingleThreadedExecutor
@@ -41,7 +42,11 @@ class Client(Node):
         return self._send(self._repeat, RepeatTask.Goal(targets=[_point(each) for each in targets], **fields), feedback)
 
     def result(self, handle: Any) -> Any:
-        return self.wait(handle.get_result_async()).result
+        """It raises LookupError if the server does not know the goal, as after a restart."""
+        reply = self.wait(handle.get_result_async())
+        if reply.status == GoalStatus.STATUS_UNKNOWN:
+            raise LookupError(reply.result.error_msg or "the server does not know this goal")
+        return reply.result
 
     def reset(self, seed: int = -1, position: Sequence[float] | None = None) -> Reset.Response:
         request = Reset.Request(seed=seed, place_object=position is not None, object_position=_point(position or ()))

@@ -22,9 +22,6 @@ WORLD_FRAME = "world"
 NEWEST_ONLY = QoSProfile(depth=1)  # reliable, so that every reader matches
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
-# Kilted's default. With the older 900 s, every finished goal stays in memory and in each status message.
-RESULT_LIFETIME_S = 10
-
 LEASE_S = 0.3  # of our own clients' goals: if one dies, the arm stops so much later
 
 _OURS = {name for parameters in NODES.values() for name in parameters}

@@ -1,4 +1,4 @@
-"""Record an arm while planner_server explores with it, for `plangan train --data`. Clear the table first."""
+"""Record an arm while planner_server explores with it, for `plangan train --data`."""
 
 import argparse
 import sys
@@ -46,6 +46,8 @@ class _Tape:
 
     def add(self, message: Observation) -> None:
         if not self.left or (message.episode, message.step) == self._last:  # a lockstep bridge repeats itself
+            return
+        if message.safety.fault:
             return
         follows = self._last == (message.episode, message.step - 1)
         self._recorder.add(np.array(message.vector), np.array(message.applied_action if follows else ()))

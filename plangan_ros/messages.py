@@ -11,17 +11,22 @@ from std_msgs.msg import Header
 from plangan_core.errors import InputError
 from plangan_core.runtime.frames import Pose
 from plangan_core.runtime.goal import Contact, Goal, Outcome, Result
-from plangan_core.runtime.protocol import Step
+from plangan_core.runtime.protocol import SafetyReport, Stall, StallCause, Step
 from plangan_core.runtime.spec import TaskSpec
 from plangan_ros.action import ReachGoal
-from plangan_ros.msg import Observation
+from plangan_ros.msg import Observation, Safety
 
 _FAR_M = 200.0
 
 
 def to_point(position: np.ndarray | None) -> Point:
-    x, y, z, *_ = [np.nan] * 3 if position is None else [*position.tolist(), 0.0]
+    x, y, z, *_ = [np.nan] * 3 if position is None else [*position.tolist(), 0.0, 0.0]
     return Point(x=x, y=y, z=z)
+
+
+def to_vector(vector: np.ndarray) -> Vector3:
+    x, y, z = vector.tolist()
+    return Vector3(x=x, y=y, z=z)
 
 
 def from_point(point: Point | Vector3) -> np.ndarray:
@@ -50,7 +55,33 @@ def observation_to_message(header: Header, task: TaskSpec, step: Step) -> Observ
         applied_action=step.applied_action.tolist(),
         achieved=to_point(task.achieved(step.observation)),
         uncertainty=step.uncertainty_m,
+        noise=step.noise_m,
+        safety=_safety_to_message(step.safety),
     )
+
+
+def observation_from_message(message: Observation) -> Step:
+    safety, stall = message.safety, None
+    if safety.stalls:
+        place, direction = from_point(safety.stall_position), from_point(safety.stall_direction)
+        stall = Stall(safety.stalls, StallCause(safety.stall_cause), place, direction)
+    return Step(
+        episode=message.episode,
+        step=message.step,
+        observation=np.array(message.vector),
+        applied_action=np.array(message.applied_action),
+        uncertainty_m=message.uncertainty,
+        noise_m=message.noise,
+        safety=SafetyReport(safety.probing, safety.limited, stall, safety.fault),
+    )
+
+
+def _safety_to_message(report: SafetyReport) -> Safety:
+    message = Safety(probing=report.probing, limited=report.limited, fault=report.fault)
+    if stall := report.stall:
+        message.stalls, message.stall_cause = stall.number, int(stall.cause)
+        message.stall_position, message.stall_direction = to_point(stall.position), to_vector(stall.direction)
+    return message
 
 
 def goal_to_message(goal: Goal, lease_s: float, episode: int) -> ReachGoal.Goal:
@@ -72,7 +103,7 @@ def goal_from_message(goal: ReachGoal.Goal) -> Goal:
 
 
 def result_to_message(result: Result, episode: int) -> ReachGoal.Result:
-    """All but the error, which `conclude` adds."""
+    """All but the error, which `TruthfulServer` adds."""
     return ReachGoal.Result(
         position=to_point(result.position),
         distance=result.distance_m,
@@ -99,15 +130,3 @@ def outcome_of(result: Any) -> Outcome:
     """The inverse of `error_code`."""
     known = (outcome for outcome in Outcome if outcome is Outcome.REACHED or hasattr(result, outcome.name))
     return next(outcome for outcome in known if error_code(outcome, result) == result.error_code)
-
-
-def conclude(handle: Any, outcome: Outcome, message: str, result: Any) -> Any:
-    """Give an action's goal the final state that goes with its outcome, and fill in the result's error."""
-    if outcome is Outcome.REACHED:
-        handle.succeed()
-    elif outcome is Outcome.CANCELED:
-        handle.canceled()
-    else:
-        handle.abort()
-    result.error_code, result.error_msg = error_code(outcome, result), message
-    return result

@@ -13,6 +13,7 @@ class Parameter(NamedTuple):
 _SEEDS = (0, 2**63 - 1)
 _SECONDS = (0.01, 600.0)
 _METRES = (-100.0, 100.0)
+_JOINT = (-1000.0, 1000.0)
 _MODEL = Parameter("fetch_push", "A shipped model's name, a model file or a run's folder.")
 _EXPECTED_TASK = Parameter("", "The robot's task; a model for another is refused. Empty for any.")
 
@@ -26,6 +27,13 @@ _PLACEMENT = {
     "finger_joints": Parameter(
         "l_gripper_finger_joint, r_gripper_finger_joint", "Joints whose positions add up to the fingers' opening."
     ),
+    "finger_closed": Parameter(0.0, "Their sum with the fingers closed. With both at 0, the sum is in metres.", _JOINT),
+    "finger_open": Parameter(0.0, "Their sum with the fingers `max_width` apart.", _JOINT),
+    "max_width": Parameter(0.1, "Metres between the open fingers.", (0.05, 0.3)),
+    "tool.x": Parameter(0.0, "Metres from the end effector's pose to the grip point, in its frame.", (-1.0, 1.0)),
+    "tool.y": Parameter(0.0, "Metres from the end effector's pose to the grip point, in its frame.", (-1.0, 1.0)),
+    "tool.z": Parameter(0.0, "Metres from the end effector's pose to the grip point, in its frame.", (-1.0, 1.0)),
+    "tool.axis": Parameter("z", "The end effector's axis that runs along the fingers: x, y, z, -x, -y or -z."),
 }
 
 NODES: dict[str, dict[str, Parameter]] = {
@@ -49,18 +57,15 @@ NODES: dict[str, dict[str, Parameter]] = {
         "task": Parameter("fetch_push", "fetch_push or fetch_pick_and_place."),
         **_PLACEMENT,
         "model_frame": Parameter("plangan_world", "The name for the frame of targets, observations and markers."),
-        "tool.x": Parameter(0.0, "Metres from the end effector's pose to the grip point, in its frame.", (-1.0, 1.0)),
-        "tool.y": Parameter(0.0, "Metres from the end effector's pose to the grip point, in its frame.", (-1.0, 1.0)),
-        "tool.z": Parameter(0.0, "Metres from the end effector's pose to the grip point, in its frame.", (-1.0, 1.0)),
-        "max_speed": Parameter(0.25, "Metres a second. Below 0.825 the control period grows to match.", (0.05, 1.5)),
+        "max_speed": Parameter(0.25, "Metres a second. The safety layer may allow less.", (0.05, 1.5)),
         "metres_per_action": Parameter(0.033, "That the arm is told to cover in a step at full scale.", (0.01, 0.1)),
-        "max_width": Parameter(0.1, "Metres between the open fingers.", (0.05, 0.3)),
+        "max_force": Parameter(140.0, "Newtons on `wrench`, if the arm has that, at which it stops.", (5.0, 5000.0)),
         "pose_noise": Parameter(0.002, "Metres: the standard deviation of a measured coordinate.", (0.0, 0.005)),
         "limits.min_x": Parameter(1.03, "Metres in the model's frame, for the grip point.", _METRES),
         "limits.max_x": Parameter(1.63, "Metres in the model's frame, for the grip point.", _METRES),
         "limits.min_y": Parameter(0.37, "Metres in the model's frame, for the grip point.", _METRES),
         "limits.max_y": Parameter(1.13, "Metres in the model's frame, for the grip point.", _METRES),
-        "limits.min_z": Parameter(0.418, "Metres in the model's frame, for the grip point.", _METRES),
+        "limits.min_z": Parameter(0.421, "Metres in the model's frame, for the grip point.", _METRES),
         "limits.max_z": Parameter(0.94, "Metres in the model's frame, for the grip point.", _METRES),
     },
     "sim_bridge": {
@@ -78,5 +83,6 @@ NODES: dict[str, dict[str, Parameter]] = {
         "arm.pose_noise": Parameter(0.0, "Metres: the standard deviation of a reported coordinate.", (0.0, 0.05)),
         "arm.latency": Parameter(0.0, "Seconds until a measurement is reported.", (0.0, 2.0)),
         "arm.dropped": Parameter(0.0, "The share of messages that are lost, either way.", (0.0, 1.0)),
+        "arm.force_sensor": Parameter(False, "Publish the force on its gripper on `wrench`."),
     },
 }

@@ -1,6 +1,5 @@
 """Serves `repeat_task`, as a client of `reach_goal`."""
 
-import math
 import time
 import traceback
 import uuid
@@ -9,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from rclpy.action import ActionClient, ActionServer, CancelResponse
+from rclpy.action import ActionClient
 from rclpy.node import Node
 from rclpy.task import Future
 from std_srvs.srv import Trigger
@@ -18,23 +17,24 @@ from unique_identifier_msgs.msg import UUID
 from plangan_core.causal_infogan.routes import Routes
 from plangan_core.errors import InputError
 from plangan_core.repetition.executor import Ending, Executor
-from plangan_core.repetition.memory import Memory
+from plangan_core.repetition.memory_file import MemoryFile
 from plangan_core.repetition.router import STRATEGIES, make_router
 from plangan_core.repetition.waypoints import WaypointRouter
 from plangan_core.runtime.goal import Goal, Outcome, Result
 from plangan_core.runtime.planner import Planner
 from plangan_ros import markers
 from plangan_ros.action import ReachGoal, RepeatTask
+from plangan_ros.actions import TruthfulServer
 from plangan_ros.conventions import (
     LEASE_S,
     NEWEST_ONLY,
-    RESULT_LIFETIME_S,
     WORLD_FRAME,
     declare_parameters,
     steady_clock,
 )
-from plangan_ros.messages import conclude, from_point, goal_to_message, result_from_message, to_point
+from plangan_ros.messages import from_point, goal_to_message, result_from_message, to_point
 from plangan_ros.msg import Observation
+from plangan_ros.twins import TwinWatch
 
 _WATCH_PERIOD_S = 0.05
 _RESEND_AFTER_S = 3.0  # a move may have gone to a dead server that DDS still lists
@@ -70,12 +70,13 @@ class RepetitionExecutor(Node):
         self._task = Planner.load(parameters["model"]).task
         self._task.require_name(parameters["task"])
         self._routes = Routes.load(parameters["routes"], self._task) if parameters["routes"] else None
-        self._memory_file = Path(memory).expanduser() if memory else None
-        self._memory = Memory.load(self._memory_file) if self._memory_file else Memory()
-        self._save()  # so that a file that cannot be written is found out now
+        self._memory_file = MemoryFile(Path(memory).expanduser() if memory else None)
+        self._memory = self._memory_file.memory
+        self._memory_file.save()  # so that a full disk is found out now
         self._active: _ActiveTask | None = None
         self._stopped, self._frame = False, WORLD_FRAME
 
+        self._twins = TwinWatch(self, "repetition_executor")
         self._reach = ActionClient(self, ReachGoal, "reach_goal")
         self._canvas = markers.Canvas(self)
         self._keep_alive = self.create_publisher(UUID, "keep_alive", 10)
@@ -83,21 +84,14 @@ class RepetitionExecutor(Node):
         self.create_service(Trigger, "forget", self._on_forget)
         self._watchdog = self.create_timer(_WATCH_PERIOD_S, self._watch, clock=steady_clock())
         self._watchdog.cancel()
-        self._server = ActionServer(
-            self,
-            RepeatTask,
-            "repeat_task",
-            self._execute,
-            cancel_callback=lambda _: CancelResponse.ACCEPT,
-            result_timeout=RESULT_LIFETIME_S,
-        )
+        self._server = TruthfulServer(self, RepeatTask, "repeat_task", self._execute, self._abandon)
         self.get_logger().info(f"Serving repeat_task, remembering {self._memory.repetitions} repetitions")
 
     def stop(self) -> None:
         self._stopped = True
         self._finish(Ending(Outcome.SHUTDOWN, "the repetition executor is shutting down"))
 
-    async def _execute(self, handle: Any) -> RepeatTask.Result:
+    async def _execute(self, handle: Any) -> tuple[Outcome, str, RepeatTask.Result]:
         request, steps = handle.request, []
         try:
             router = make_router(request.strategy or STRATEGIES[0], self._task, self._memory)
@@ -118,13 +112,17 @@ class RepetitionExecutor(Node):
         if ending.outcome is Outcome.CANCELED and not handle.is_cancel_requested:
             ending = Ending(Outcome.PREEMPTED, "another client canceled the move")
         self.get_logger().info(f"{ending.outcome.name} after repetitions of {steps} steps {ending.message}".strip())
-        return conclude(handle, ending.outcome, ending.message, RepeatTask.Result(steps=steps))
+        return ending.outcome, ending.message, RepeatTask.Result(steps=steps)
+
+    def _abandon(self, handle: Any) -> None:
+        if self._active and self._active.handle is handle:
+            self._finish(Ending(Outcome.INTERNAL_ERROR))
 
     def _advance(self, active: _ActiveTask, result: Result | None) -> None:
         active.move = None
         try:
             answer = active.executor.advance(result)
-            self._save()
+            self._memory_file.save()
         except OSError as error:
             answer = Ending(Outcome.INTERNAL_ERROR, str(error))
         except Exception as error:  # or the client would wait for ever
@@ -143,6 +141,8 @@ class RepetitionExecutor(Node):
             return
         if active.handle.is_cancel_requested:
             self._finish(Ending(Outcome.CANCELED, "the client canceled the goal"))
+        elif self._twins.fault:
+            self._finish(Ending(Outcome.PLANNER_UNAVAILABLE, self._twins.fault))
         elif time.monotonic() - move.heard_at > self._planner_timeout_s:
             self._finish(Ending(Outcome.PLANNER_UNAVAILABLE, "reach_goal does not answer: is planner_server running?"))
         elif move.sent_at and not move.handle and time.monotonic() - move.sent_at > _RESEND_AFTER_S:
@@ -165,8 +165,7 @@ class RepetitionExecutor(Node):
     def _on_feedback(self, active: _ActiveTask, move: _Move, message: Any) -> None:
         if active.move is move:
             move.heard_at, executor = time.monotonic(), active.executor
-            position = from_point(message.feedback.position)[: self._task.goal_dim]
-            distance = math.dist(position, executor.current.target)
+            distance = self._task.distance(from_point(message.feedback.position), executor.current.target)
             active.handle.publish_feedback(
                 RepeatTask.Feedback(
                     repetition=len(executor.steps) + 1, waypoint=to_point(move.goal.target), distance=distance
@@ -186,7 +185,7 @@ class RepetitionExecutor(Node):
         self._memory.forget()
         self._canvas.draw(self._frame, lambda: markers.erased("distrusted_edges"))
         try:
-            self._save()
+            self._memory_file.save()
         except OSError as error:
             response.message = f"forgot, but could not write the memory file: {error}"
         else:
@@ -202,7 +201,3 @@ class RepetitionExecutor(Node):
         self._watchdog.cancel()
         active.done.set_result(ending)
         self._canvas.draw(self._frame, lambda: markers.erased("waypoints"))
-
-    def _save(self) -> None:
-        if self._memory_file:
-            self._memory.save(self._memory_file)

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from geometry_msgs.msg import PoseStamped, TwistStamped, Vector3
+from geometry_msgs.msg import PoseStamped, TwistStamped, WrenchStamped
 from rclpy.node import Node
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import JointState
@@ -15,19 +15,19 @@ from std_msgs.msg import Float64, Header
 from std_srvs.srv import SetBool
 
 from plangan_core.errors import InputError
-from plangan_core.robot.adapter import RobotAdapter, RobotSettings
+from plangan_core.robot.adapter import TWIST_PERIOD_S, RobotAdapter, RobotSettings
 from plangan_core.runtime.frames import Pose
 from plangan_core.runtime.spec import Box
 from plangan_core.tasks import get_shipped_task
 from plangan_ros import markers
 from plangan_ros.conventions import NEWEST_ONLY, age_s, declare_parameters, steady_clock
 from plangan_ros.diagnostics import ERROR, OK, WARN, Health, report_health
-from plangan_ros.messages import observation_to_message
+from plangan_ros.messages import from_point, observation_to_message, to_vector
 from plangan_ros.msg import Command, Observation
-from plangan_ros.placement import finger_joints, model_pose
+from plangan_ros.placement import Fingers, grip_point, model_pose
 from plangan_ros.transforms import Transforms
+from plangan_ros.twins import TwinWatch
 
-_TWIST_PERIOD_S = 0.02
 _MAX_CLOCK_LEAD_S = 0.02
 
 
@@ -43,15 +43,19 @@ class RobotBridge(Node):
             limits=Box(low, high),
             pose_noise_m=parameters["pose_noise"],
             max_width_m=parameters["max_width"],
+            max_force_n=parameters["max_force"],
+            tool_axis=parameters["tool.axis"],
+            table_z_m=parameters["table.z"],
         )
         self._adapter = RobotAdapter(self._task, settings)
         self._frame, self._model_frame = parameters["frame"], parameters["model_frame"]
-        self._model, self._tool = model_pose(parameters), Pose.level([parameters[f"tool.{axis}"] for axis in "xyz"])
+        self._model, self._tool = model_pose(parameters), grip_point(parameters)
         self._robot = self._model.inverse()  # its frame, in the model's
-        self._finger_joints = finger_joints(parameters)
+        self._fingers = Fingers.from_parameters(parameters)
         self._transforms = Transforms(self, self._frame, self._model_frame, self._model)
         self._refusals: dict[str, str] = {}  # topic -> why its latest message was refused
 
+        self._twins = TwinWatch(self, "bridge")
         self._observations = self.create_publisher(Observation, "observation", 10)
         self._twists = self.create_publisher(TwistStamped, "twist_command", NEWEST_ONLY)
         self._widths = self.create_publisher(Float64, "gripper_command", NEWEST_ONLY)
@@ -60,14 +64,15 @@ class RobotBridge(Node):
             (PoseStamped, "end_effector_pose", self._see_end_effector),
             (PoseStamped, "object_pose", self._see_object),
             (JointState, "joint_states", self._see_joints),
+            (WrenchStamped, "wrench", self._see_wrench),
         ):
             self.create_subscription(kind, topic, partial(self._receive, topic, see), qos_profile_sensor_data)
         self.create_subscription(Command, "command", self._on_command, NEWEST_ONLY)
         self._enabler = self.create_service(SetBool, "enable", self._on_enable)
-        self.create_timer(self._adapter.period_s, self._step, clock=steady_clock())
-        self.create_timer(_TWIST_PERIOD_S, self._send_motion, clock=steady_clock())
+        self._stepper = self.create_timer(self._adapter.period_s, self._step, clock=steady_clock())
+        self.create_timer(TWIST_PERIOD_S, self._send_motion, clock=steady_clock())
         report_health(self, self._health)
-        self.get_logger().info(f"Bridging {self._task.name} at {1 / self._adapter.period_s:.1f} Hz, once enabled")
+        self.get_logger().info(f"Bridging {self._task.name} at up to {1 / self._adapter.period_s:.1f} Hz, once enabled")
 
     def stop(self) -> None:
         self.destroy_service(self._enabler)
@@ -91,10 +96,12 @@ class RobotBridge(Node):
             self._send_twist(self._adapter.motion(time.monotonic()).velocity)
 
     def _on_command(self, command: Command) -> None:
-        if self._adapter.offer(command.episode, command.step, np.array(command.action)):
+        if self._adapter.offer(time.monotonic(), command.episode, command.step, np.array(command.action)):
             self._send_motion()
+            self._schedule_step()
 
     def _send_motion(self) -> None:
+        self._adapter.outside_fault = self._twins.fault
         if self._adapter.enabled:
             velocity, width_m = self._adapter.motion(time.monotonic())
             self._send_twist(velocity)
@@ -102,18 +109,21 @@ class RobotBridge(Node):
                 self._widths.publish(Float64(data=width_m))
 
     def _send_twist(self, velocity: np.ndarray) -> None:
-        x, y, z = (self._model.rotation @ velocity).tolist()
         twist = TwistStamped(header=self._header(self._frame))
-        twist.twist.linear = Vector3(x=x, y=y, z=z)
+        twist.twist.linear = to_vector(self._model.rotation @ velocity)
         self._twists.publish(twist)
 
     def _step(self) -> None:
-        now = time.monotonic()
-        if step := self._adapter.step(now):
+        now, adapter = time.monotonic(), self._adapter
+        if step := adapter.step(now):
             self._observations.publish(observation_to_message(self._header(self._model_frame), self._task, step))
-        if not self._adapter.fault(now):  # also while disabled, which is how a calibration is checked
-            estimator = self._adapter.estimator
-            self._canvas.draw(self._model_frame, lambda: markers.scene(self._task, estimator.observe(now)))
+        self._schedule_step()
+        if not adapter.silence(now):  # also while disabled, which is how a calibration is checked
+            self._canvas.draw(self._model_frame, lambda: markers.scene(self._task, adapter.estimate(now).observation))
+
+    def _schedule_step(self) -> None:
+        self._stepper.timer_period_ns = round(1e9 * max(0.001, self._adapter.step_due_at - time.monotonic()))
+        self._stepper.reset()
 
     def _receive(self, topic: str, see: Callable[[float, Any], None], message: Any) -> None:
         """A refused message counts as none, so the arm stops when the last good one grows old."""
@@ -129,28 +139,39 @@ class RobotBridge(Node):
             self._refusals.pop(topic, None)
 
     def _see_end_effector(self, measured_at: float, message: PoseStamped) -> None:
-        self._adapter.estimator.see_gripper(measured_at, self._in_model_frame(message) @ self._tool)
+        self._adapter.see_gripper(measured_at, self._in_model_frame(message) @ self._tool)
 
     def _see_object(self, measured_at: float, message: PoseStamped) -> None:
-        self._adapter.estimator.see_object(measured_at, self._in_model_frame(message))
+        self._adapter.see_object(measured_at, self._in_model_frame(message))
 
     def _see_joints(self, measured_at: float, message: JointState) -> None:
         positions = dict(zip(message.name, message.position, strict=False))
-        if positions.keys() >= set(self._finger_joints):  # other messages on this topic may be of other joints
-            if not math.isfinite(width_m := sum(positions[name] for name in self._finger_joints)):
+        if positions.keys() >= set(self._fingers.joints):  # other messages on this topic may be of other joints
+            if not math.isfinite(width_m := self._fingers.width_m(positions)):
                 raise InputError("the fingers' positions are not finite")
-            self._adapter.estimator.see_fingers(measured_at, width_m)
+            self._adapter.see_fingers(measured_at, width_m)
+
+    def _see_wrench(self, measured_at: float, message: WrenchStamped) -> None:
+        if not np.isfinite(force := from_point(message.wrench.force)).all():
+            raise InputError("its force is not finite")
+        self._adapter.see_force(measured_at, force)
 
     def _in_model_frame(self, message: PoseStamped) -> Pose:
         return self._robot @ self._transforms.in_robot_frame(message)
 
     def _fault(self) -> str | None:
-        fault = self._adapter.fault(time.monotonic())
-        return fault and "; ".join([fault, *self._refusals.values()])
+        adapter, now = self._adapter, time.monotonic()
+        fault = (adapter.silence(now) or adapter.fault()) if adapter.enabled else adapter.refusal(now)
+        return self._twins.fault or (fault and "; ".join([fault, *self._refusals.values()]))
 
     def _health(self) -> Health:
-        ages = self._adapter.estimator.ages(time.monotonic())
+        ages, layer = self._adapter.ages(time.monotonic()), self._adapter.layer
         values = {"enabled": self._adapter.enabled} | {f"age of the {name}, s": f"{s:.3f}" for name, s in ages.items()}
+        values |= {
+            "safe speed, m/s": f"{layer.safe_speed_m_s:.3f}",
+            "arm's gain": f"{layer.monitor.response.gain:.2f}",
+            "arm's lag, s": f"{layer.monitor.response.lag_s:.3f}",
+        }
         if fault := self._fault():
             return Health(ERROR, fault, values)
         return Health(OK, "enabled", values) if self._adapter.enabled else Health(WARN, "not enabled", values)

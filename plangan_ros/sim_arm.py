@@ -5,20 +5,22 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
-from geometry_msgs.msg import PoseStamped, TwistStamped
+from geometry_msgs.msg import PoseStamped, TwistStamped, Wrench, WrenchStamped
 from rclpy.duration import Duration
 from rclpy.node import Node
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64, Header
 
 from plangan_core.errors import InputError
+from plangan_core.robot.scene import tool_axis
 from plangan_core.runtime.frames import Pose
-from plangan_core.tasks.fetch.servo_arm import PERIOD_S, Flaws, Measurement, ServoArm
+from plangan_core.tasks.fetch.servo_arm import PERIOD_S, FetchServo, Flaws, Measurement, ServoArm
 from plangan_core.tasks.fetch.simulator import FetchSimulator
 from plangan_core.tasks.simulator import Simulator
 from plangan_ros.conventions import NEWEST_ONLY, age_s, steady_clock
-from plangan_ros.messages import from_point, pose_to_message
-from plangan_ros.placement import finger_joints, model_pose
+from plangan_ros.messages import from_point, pose_to_message, to_vector
+from plangan_ros.placement import Fingers, grip_point, model_pose
+from plangan_ros.twins import TwinWatch
 
 _MAX_STEPS_AT_ONCE = 30  # to catch up with the wall clock
 
@@ -36,10 +38,16 @@ class SimArm:
             noise_m=parameters["arm.pose_noise"],
             latency_s=parameters["arm.latency"],
             dropped=parameters["arm.dropped"],
+            force_sensor=parameters["arm.force_sensor"],
         )
         self._node, self._simulator, self._show = node, simulator, show
-        self._arm = ServoArm(simulator, flaws, parameters["seed"])
-        self._frame, self._model, self._fingers = parameters["frame"], model_pose(parameters), finger_joints(parameters)
+        self._arm = ServoArm(FetchServo(simulator), flaws, parameters["seed"])
+        self._frame, self._model = parameters["frame"], model_pose(parameters)
+        self._fingers, along = Fingers.from_parameters(parameters), tool_axis(parameters["tool.axis"])
+        across = np.roll(np.abs(along), 1)
+        axes = Pose(np.zeros(3), np.array([across, np.cross(along, across), along]))  # turns `along` into z
+        self._end_effector_pose = axes @ grip_point(parameters).inverse()  # in the frame of the grip point
+        self._twins = TwinWatch(node, "simulated_arm")
         self._time = time.monotonic()
 
         self._end_effector, self._object, self._truth = (
@@ -47,6 +55,7 @@ class SimArm:
             for topic in ("end_effector_pose", "object_pose", "true_object_pose")
         )
         self._joint_states = node.create_publisher(JointState, "joint_states", 10)
+        self._wrenches = node.create_publisher(WrenchStamped, "wrench", 10) if flaws.force_sensor else None
         self._twists = node.create_subscription(TwistStamped, "twist_command", self._on_twist, _MAX_STEPS_AT_ONCE)
         node.create_subscription(Float64, "gripper_command", lambda width: self._arm.grip(width.data), NEWEST_ONLY)
         self.timer = node.create_timer(PERIOD_S, self._step, clock=steady_clock())
@@ -69,22 +78,27 @@ class SimArm:
         while self._time + PERIOD_S <= now + PERIOD_S / 2:
             self._time += PERIOD_S
             for measurement in self._arm.step(self._time):
-                self._report(measurement)
+                if not self._twins.fault:  # silence stops the bridge, where two arms' poses in turn would mislead it
+                    self._report(measurement)
 
     def _report(self, measurement: Measurement) -> None:
         header = self._header(measurement.time)
         if self._truth.get_subscription_count():
-            cube = self._simulator.spec.achieved(self._simulator.observation)
+            cube = self._simulator.env.data.body("object0").xpos
             self._truth.publish(self._stamped(self._header(self._time), Pose.level(cube.tolist())))
         self._show()
         if measurement.gripper is not None:
-            self._end_effector.publish(self._stamped(header, measurement.gripper))
+            self._end_effector.publish(self._stamped(header, measurement.gripper @ self._end_effector_pose))
         if measurement.object is not None:
             self._object.publish(self._stamped(header, measurement.object))
         if measurement.width_m is not None:
-            names = list(dict.fromkeys(self._fingers))
-            positions = np.full(len(names), measurement.width_m / len(self._fingers)).tolist()
-            self._joint_states.publish(JointState(header=header, name=names, position=positions))
+            positions = self._fingers.positions(measurement.width_m)
+            self._joint_states.publish(
+                JointState(header=header, name=list(positions), position=list(positions.values()))
+            )
+        if self._wrenches and measurement.force is not None:
+            wrench = Wrench(force=to_vector(self._model.rotation @ measurement.force))
+            self._wrenches.publish(WrenchStamped(header=header, wrench=wrench))
 
     def _stamped(self, header: Header, pose: Pose) -> PoseStamped:
         return PoseStamped(header=header, pose=pose_to_message(self._model @ pose))

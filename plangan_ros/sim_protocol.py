@@ -11,12 +11,13 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Header
 
-from plangan_core.runtime.protocol import CommandGate, Step
+from plangan_core.runtime.protocol import CommandGate
 from plangan_core.tasks.simulator import Simulator
 from plangan_ros import markers
 from plangan_ros.conventions import NEWEST_ONLY, WORLD_FRAME, steady_clock
 from plangan_ros.messages import observation_to_message
 from plangan_ros.msg import Command, Observation
+from plangan_ros.twins import TwinWatch
 
 _REPEAT_PERIOD_S = 0.01  # in lockstep, of the last observation
 
@@ -25,10 +26,11 @@ class SimProtocol:
     def __init__(self, node: Node, simulator: Simulator, parameters: Mapping[str, Any], show: Callable) -> None:
         self._simulator, self._task, self._show = simulator, simulator.spec, show
         self._lockstep = parameters["lockstep"]
-        self._gate = CommandGate(self._task.action_dim, max_age_steps=0 if self._lockstep else 1)
+        self._gate = CommandGate(self._task.actions, max_age_steps=0 if self._lockstep else 1)
         # Simulated time starts at the wall's and goes on through resets, as tf and controllers need.
         self._time_ns = time.time_ns()
 
+        self._twins = TwinWatch(node, "bridge")
         self._observations = node.create_publisher(Observation, "observation", 10)
         self._joint_states = node.create_publisher(JointState, "joint_states", 10)
         self._ticks = node.create_publisher(Clock, "/clock", NEWEST_ONLY) if parameters["publish_clock"] else None
@@ -51,6 +53,8 @@ class SimProtocol:
             self.timer.reset()
 
     def _on_command(self, command: Command) -> None:
+        if self._twins.fault:
+            return
         if self._gate.offer(command.episode, command.step, np.array(command.action)) and self._lockstep:
             self._step()
             self.timer.reset()
@@ -66,7 +70,8 @@ class SimProtocol:
         header = Header(stamp=Time(sec=seconds, nanosec=nanoseconds), frame_id=WORLD_FRAME)
         if self._ticks:
             self._ticks.publish(Clock(clock=header.stamp))
-        step = Step(self._gate.episode, self._gate.step, simulator.observation, simulator.applied_action)
+        step = simulator.report(self._gate.episode, self._gate.step)
+        step = step._replace(safety=step.safety._replace(fault=self._twins.fault))
         self._observations.publish(observation_to_message(header, self._task, step))
         names, positions, velocities = simulator.joint_states()
         self._joint_states.publish(JointState(header=header, name=names, position=positions, velocity=velocities))

@@ -2,13 +2,13 @@
 
 from importlib.util import find_spec
 
-from geometry_msgs.msg import PoseStamped, TransformStamped, Vector3
+from geometry_msgs.msg import PoseStamped, TransformStamped
 from rclpy.node import Node
 from rclpy.time import Time
 
 from plangan_core.errors import InputError
 from plangan_core.runtime.frames import Pose
-from plangan_ros.messages import pose_from_message, pose_to_message
+from plangan_ros.messages import pose_from_message, pose_to_message, to_vector
 
 
 class Transforms:
@@ -23,7 +23,7 @@ class Transforms:
         self._listener = tf2_ros.TransformListener(self._buffer, node)
         link, pose = TransformStamped(child_frame_id=model_frame), pose_to_message(model)
         link.header.frame_id = frame
-        link.transform.translation = Vector3(x=pose.position.x, y=pose.position.y, z=pose.position.z)
+        link.transform.translation = to_vector(model.position)
         link.transform.rotation = pose.orientation
         self._broadcaster = tf2_ros.StaticTransformBroadcaster(node)
         self._broadcaster.sendTransform(link)

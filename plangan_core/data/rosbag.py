@@ -2,13 +2,15 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from rosbags.highlevel import AnyReader, AnyReaderError
 from rosbags.rosbag2 import ReaderError
+from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
@@ -18,10 +20,10 @@ from plangan_core.data.growing_bag import GrowingBag
 from plangan_core.errors import InputError
 from plangan_core.runtime.spec import TaskSpec
 
-MESSAGE_TYPE = "plangan_ros/msg/Observation"
+MESSAGE_TYPE, SAFETY_TYPE = "plangan_ros/msg/Observation", "plangan_ros/msg/Safety"
 
-# Humble's bags do not carry their types' definitions. A test holds this to msg/Observation.msg.
-_DEFINITION = """
+# Humble's bags do not carry their types' definitions. A test holds the latest to the files in msg/.
+_FIRST_DEFINITION = """
 std_msgs/Header header
 uint64 episode
 uint64 step
@@ -31,11 +33,27 @@ float64[] applied_action
 geometry_msgs/Point achieved
 float64 uncertainty
 """
+_DEFINITIONS = {
+    MESSAGE_TYPE: _FIRST_DEFINITION + "float64 noise\nSafety safety",
+    SAFETY_TYPE: """
+uint8 OBSTACLE=0
+uint8 END_OF_REACH=1
+uint8 NO_RESPONSE=2
+bool probing
+bool limited
+uint32 stalls
+uint8 stall_cause
+geometry_msgs/Point stall_position
+geometry_msgs/Vector3 stall_direction
+string fault
+""",
+}
 
 
-def make_typestore() -> Typestore:
+def make_typestore(definitions: Mapping[str, str] = _DEFINITIONS) -> Typestore:
     store = get_typestore(Stores.ROS2_HUMBLE)
-    store.register(get_types_from_msg(_DEFINITION, MESSAGE_TYPE))
+    for name, definition in definitions.items():
+        store.register(get_types_from_msg(definition, name))
     return store
 
 
@@ -64,7 +82,8 @@ def _runs(path: Path, spec: TaskSpec) -> Iterator[tuple[str, list[Any]]]:
     for message in _messages(path):
         if message.task != spec.name:
             raise InputError(f"{path} is a recording of '{message.task}', not of '{spec.name}'")
-        episodes[message.episode][message.step] = message  # a lockstep bridge repeats itself
+        if not (hasattr(message, "safety") and message.safety.fault):  # a frozen tracker's steps would teach untruths
+            episodes[message.episode][message.step] = message  # a lockstep bridge repeats itself
     for episode, messages in episodes.items():
         for _, group in itertools.groupby(enumerate(sorted(messages)), lambda pair: pair[1] - pair[0]):
             if len(run := [messages[step] for _, step in group]) > 1:
@@ -79,9 +98,17 @@ def _messages(path: Path) -> Iterator[Any]:
                 raise InputError(f"{path} holds no {MESSAGE_TYPE}, only: {', '.join(reader.topics) or 'nothing'}")
             require_within_limit(sum(connection.msgcount for connection in connections), path)
             for connection, _, raw in reader.messages(connections):
-                yield reader.deserialize(raw, connection.msgtype)
-    except (AnyReaderError, ReaderError) as error:
+                try:
+                    yield reader.deserialize(raw, connection.msgtype)
+                except AnyReaderError:  # it is too short, and the bag does not say that it is of the first version
+                    yield _first_typestore().deserialize_cdr(raw, MESSAGE_TYPE)
+    except (AnyReaderError, ReaderError, SerdeError) as error:
         raise InputError(f"{path} cannot be read as a rosbag2 recording: {error}") from error
+
+
+@cache
+def _first_typestore() -> Typestore:
+    return make_typestore({MESSAGE_TYPE: _FIRST_DEFINITION})
 
 
 class EpisodeWriter:
@@ -109,6 +136,7 @@ class EpisodeWriter:
     def _append(self, observation: np.ndarray, applied_action: np.ndarray) -> None:
         types: Any = self._store.types
         vector, time_ns = observation.astype(float), next(self._times_ns)
+        nowhere = (types[f"geometry_msgs/msg/{kind}"](0.0, 0.0, 0.0) for kind in ("Point", "Vector3"))
         message = types[MESSAGE_TYPE](
             header=types["std_msgs/msg/Header"](types["builtin_interfaces/msg/Time"](*divmod(time_ns, 10**9)), "world"),
             episode=self._episode,
@@ -118,6 +146,8 @@ class EpisodeWriter:
             applied_action=applied_action.astype(float),
             achieved=types["geometry_msgs/msg/Point"](*np.append(self._spec.achieved(vector), [0, 0])[:3]),
             uncertainty=0.0,
+            noise=0.0,
+            safety=types[SAFETY_TYPE](False, False, 0, 0, *nowhere, ""),
         )
         self.bag.append(time_ns, message)
 

@@ -17,7 +17,7 @@ MAX_MOVES = 100
 MAX_STEPS = 2000
 
 # Anything else says nothing about the world, so it ends the task and teaches nothing.
-_INSTRUCTIVE = (Outcome.REACHED, Outcome.BLOCKED, Outcome.OUT_OF_STEPS)
+_INSTRUCTIVE = (Outcome.REACHED, Outcome.BLOCKED, Outcome.OUT_OF_STEPS, Outcome.OUT_OF_REACH, Outcome.JAMMED)
 _ANYWHERE_M = 100.0
 
 

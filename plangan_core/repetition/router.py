@@ -9,7 +9,7 @@ from plangan_core.cmax import Search, Strategy, exponential, prefers_cmax, searc
 from plangan_core.errors import InputError
 from plangan_core.repetition.lattice import START, TARGET, Lattice, PricedLattice, modelled_steps
 from plangan_core.repetition.memory import Bump, Memory, Trial
-from plangan_core.runtime.blockage import unit
+from plangan_core.runtime.frames import unit
 from plangan_core.runtime.goal import Approach, Goal, Outcome, Result
 from plangan_core.runtime.spec import TaskSpec
 
@@ -21,7 +21,7 @@ _ALPHA = exponential(beta=1.0, rate=0.5)
 _APPROACH_STEPS = {Approach.PLANNED: 12, Approach.FROM_ABOVE: 12, Approach.DRAG: 60}
 _SHARP_TURN = math.radians(60)
 _CROWDED = 0.3  # nearness, on the circle that the gripper walks round the object
-_SQUEEZED_STEPS = 7  # before the end of a blocked move, the object may have been inside the obstacle
+_INTO_WALL_M = 0.008  # a contact is on a wall's face, and a bump stands for its middle
 
 
 class Sketch(NamedTuple):
@@ -75,7 +75,7 @@ class CmaxRouter(Router):
         self._stuck = 0  # failures in a row that left the object where it was
 
     def next_move(self, position: np.ndarray, target: np.ndarray) -> Goal:
-        if np.linalg.norm(target - position) < self._task.tolerance_m and not self._failed:
+        if self._task.distance(position, target) < self._task.tolerance_m and not self._failed:
             return Goal(target)
         lattice = Lattice(self._task.workspace, self._pushing, self._memory, position[:2], target[:2])
         route = [int(edge.successor) for edge in self._search(lattice).route]
@@ -94,13 +94,12 @@ class CmaxRouter(Router):
         self._stuck = self._stuck + 1 if self._failed and unmoved else 0
         self._last_heading = unit((end - start)[:2])
 
-        path = result.path[:, :2]
         if contact := result.contact:
-            path = np.concatenate([path[:-_SQUEEZED_STEPS], path[-1:]])
-            toward = contact.point - result.position
+            toward = unit((contact.point - result.position)[:2])
             heading = math.atan2(toward[1], toward[0]) if contact.by_object else None
-            memory.add_bump(Bump(float(contact.point[0]), float(contact.point[1]), heading))
-        memory.add_trail(path)
+            x, y = (contact.point[:2] + contact.by_object * _INTO_WALL_M * toward).tolist()
+            memory.add_bump(Bump(x, y, heading))
+        memory.add_trail(result.path[:, :2])
         # A success within the skill's usual scatter wastes nothing, or every untried move would look better.
         wasted = result.steps - (0 if self._failed else _expected_steps(start, end, move.approach))
         memory.add_trial(Trial._make([*start[:2].tolist(), *end[:2].tolist(), max(0, wasted), not self._failed]))

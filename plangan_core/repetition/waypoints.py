@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from plangan_core.repetition.router import Router, Sketch, step_budget, turns_sharply
-from plangan_core.runtime.blockage import unit
+from plangan_core.runtime.frames import unit
 from plangan_core.runtime.goal import Approach, Goal, Outcome, Result
 from plangan_core.runtime.spec import TaskSpec
 
@@ -35,7 +35,7 @@ class WaypointRouter(Router):
             return self._successor.next_move(position, target)
         position = position[: len(target)]  # a message's point has a z, even in a plane
         if not self._ahead:
-            there = np.linalg.norm(target - position) < self._task.tolerance_m
+            there = self._task.distance(position, target) < self._task.tolerance_m
             self._ahead = [target] if there else [*self._plan(position, target), target]
         move = Goal(self._ahead[0])
         if len(self._ahead) > 1:

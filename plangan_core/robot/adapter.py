@@ -7,25 +7,39 @@ from typing import NamedTuple
 import numpy as np
 
 from plangan_core.errors import InputError
-from plangan_core.robot.estimator import Estimator
+from plangan_core.robot.estimator import Estimate, Estimator
+from plangan_core.robot.scene import misplaced_object, misplaced_tool, tool_axis
+from plangan_core.robot.tracker import FreezeWatch, OutlierGate
+from plangan_core.runtime.frames import Pose
 from plangan_core.runtime.protocol import CommandGate, Step
 from plangan_core.runtime.spec import Box, TaskSpec
+from plangan_core.safety.layer import SafetyLayer, SafetySettings
+from plangan_core.tasks.fetch import layout
+
+TWIST_PERIOD_S = 0.02
 
 _STALE_PERIODS = 2.5  # the age at which a measurement stops the arm
-_COMMAND_PERIODS = 1.5  # from an observation until the command that answers it runs out
-_BRAKING_S = 0.05  # the arm is slowed so that it would take this long to reach a limit
-_UNSEEN_SHARE = 0.15  # of the way that the arm can go while a measurement travels, which the estimate gets wrong
-_ASTRAY_SHARE = 0.3  # of the way by which a command that lands late in its step leads the arm off the model's path
-_LEAST_UNCERTAINTY_M = 0.002  # no arm moves quite as the model's did
+_OVERTIME_PERIODS = 0.5  # for which a command outlasts its step, while the next is on its way
+_LONGEST_STEP_S = 0.5  # well within the server's patience
+_WIDTH_LEEWAY_M = 0.01
+_TARE_S = 0.2
 
 
 @dataclass(frozen=True, kw_only=True)
 class RobotSettings:
-    max_speed_m_s: float
-    metres_per_action: float  # that the arm is told to cover in a step, at full scale
-    limits: Box  # of the grip point, in the model's frame
-    pose_noise_m: float
-    max_width_m: float
+    max_speed_m_s: float = 0.25
+    metres_per_action: float = layout.METRES_PER_STEP  # that the arm is told to cover in a step, at full scale
+    limits: Box = layout.GRIPPER_LIMITS  # of the grip point, in the model's frame
+    pose_noise_m: float = 0.002
+    max_width_m: float = 0.1
+    max_force_n: float = 140.0
+    tool_axis: str = "z"  # of the gripper's pose, along the fingers
+    table_z_m: float = layout.TABLE_HEIGHT  # in the robot's frame
+
+    def __post_init__(self) -> None:
+        if not all(np.less(self.limits.low, self.limits.high)):
+            raise InputError(f"each lower limit must be below its upper one, got {self.limits}")
+        tool_axis(self.tool_axis)
 
 
 class Motion(NamedTuple):
@@ -34,88 +48,159 @@ class Motion(NamedTuple):
 
 
 class RobotAdapter:
-    """Call `step` once a period. Call `motion` often, and after each command, and send the robot what it gives."""
+    """Call `step` at `step_due_at`. Call `motion` every `TWIST_PERIOD_S` and after each command, and send its answer.
+
+    Poses are in the model's frame, and times are seconds on one steady clock.
+    """
 
     def __init__(self, task: TaskSpec, settings: RobotSettings) -> None:
         if task.arm is None:
             raise InputError(f"a robot arm needs a model for a Fetch task, but this one is for {task.name}")
-        if not all(np.less(settings.limits.low, settings.limits.high)):
-            raise InputError(f"each lower limit must be below its upper one, got {settings.limits}")
         self._task, self._settings = task, settings
         # A speed limit stretches time and leaves the steps their size, so that the model's predictions still hold.
         self.period_s = max(task.control_period_s, settings.metres_per_action / settings.max_speed_m_s)
-        self.estimator = Estimator(self.period_s, settings.pose_noise_m, task.pushing)
-        self._gate = CommandGate(task.action_dim, max_age_steps=1)
+        self.layer = SafetyLayer(
+            SafetySettings(
+                limits=settings.limits,
+                max_speed_m_s=settings.max_speed_m_s,
+                tick_s=TWIST_PERIOD_S,
+                max_force_n=settings.max_force_n,
+                noise_m=settings.pose_noise_m,
+            )
+        )
+        self._estimator, self._freeze = Estimator(self.period_s, settings.pose_noise_m), FreezeWatch()
+        self._gripper_gate, self._object_gate = OutlierGate(), OutlierGate()
+        self._gate = CommandGate(task.actions, max_age_steps=1)
+        self._gripper = Pose.level((0, 0, 0))
+        self._tare: tuple[float, np.ndarray] | None = None  # when it was last taken, and the force then
+        self._moved_at = self._stepped_at = self.step_due_at = -math.inf
+        self.outside_fault = ""  # a reason to hold that only the caller can see
         self.enable(False)
 
     def enable(self, enabled: bool) -> None:
         """Either way a new episode begins, so that no goal from before sets the arm moving again."""
         self.enabled = enabled
         self._gate.begin_episode()
-        self._command: np.ndarray = np.zeros(self._task.action_dim)
-        self._command_ends = -math.inf
-        self._applied: np.ndarray = np.empty(0)
+        self.layer.restart()
+        self._fingers, self._velocity = np.zeros(self._task.action_dim - 3), np.zeros(3)
+        self._command_ends, self._first_step = -math.inf, True
         self._width_m: float | None = None
-        self._stepped_at = -math.inf
-        self._observed: np.ndarray | None = None  # at that step
+        self._before: tuple[float, np.ndarray] | None = None  # the time and the observation of the last step
 
-    def fault(self, now: float) -> str | None:
-        """Why the arm may not move, if it may not."""
-        for name, age in self.estimator.ages(now).items():
+    def see_gripper(self, time: float, pose: Pose) -> None:
+        monitor = self.layer.monitor
+        if self._gripper_gate.admits(time, pose.position, monitor.noise_m, self._fastest_m_s):
+            self._gripper = pose
+            self.layer.see_tool(time, pose.position)
+            if self._gripper_gate.jumped:
+                self.layer.restart()
+
+    def see_object(self, time: float, pose: Pose) -> None:
+        estimator = self._estimator
+        if self._object_gate.admits(time, pose.position, estimator.noise_m, self._fastest_m_s):
+            closed = estimator.width_m < 0.7 * self._settings.max_width_m
+            self._freeze.see(time, pose, self.layer.monitor.position(time) if closed else None)
+            estimator.see_object(time, pose, jumped=self._object_gate.jumped)
+
+    def see_fingers(self, time: float, width_m: float) -> None:
+        self._estimator.see_fingers(time, width_m)
+
+    def see_force(self, time: float, force: np.ndarray) -> None:
+        """(3,), newtons, in any frame that stays put. What the sensor reads until the arm is enabled counts as none."""
+        tared_at, tare = self._tare or (time, force)
+        if not self.enabled or self._tare is None:
+            self._tare = time, force + (tare - force) * math.exp(-abs(time - tared_at) / _TARE_S)
+        self.layer.see_force(time, math.dist(force, tare))
+
+    def ages(self, now: float) -> dict[str, float]:
+        return {
+            "end effector": now - self.layer.monitor.seen_at,
+            "object": now - self._estimator.object_seen_at,
+            "finger joints": now - self._estimator.fingers_seen_at,
+        }
+
+    def silence(self, now: float) -> str | None:
+        """Which measurement is missing or old, if any is."""
+        for name, age in self.ages(now).items():
             if age == math.inf:
                 return f"nothing has come from the {name}"
             if age > _STALE_PERIODS * self.period_s:
                 return f"the last measurement of the {name} is {age:.2f} s old"
         return None
 
-    def offer(self, episode: int, step: int, action: np.ndarray) -> bool:
+    def fault(self) -> str:
+        """Why the arm may not move although its measurements are fresh, if it may not."""
+        width_m, max_width_m = self._estimator.width_m, self._settings.max_width_m
+        if self._freeze.frozen:
+            return "the object's tracker is frozen: object_pose has fresh stamps, but repeats one pose exactly"
+        if not -_WIDTH_LEEWAY_M <= width_m <= max_width_m + _WIDTH_LEEWAY_M:
+            return (
+                f"the fingers read as {width_m:.3f} m apart, but max_width is {max_width_m:g}: set finger_closed and "
+                "finger_open to what finger_joints add up to at each end, as 0.79 and 0 for a Robotiq 2F-85"
+            )
+        return self.outside_fault
+
+    def refusal(self, now: float) -> str | None:
+        """Why the arm should not be enabled, if it should not."""
+        settings = self._settings
+        return (
+            self.silence(now)
+            or self.fault()
+            or misplaced_object(self._task, self.estimate(now).observation, settings.table_z_m)
+            or misplaced_tool(self._gripper, settings.tool_axis, settings.limits)
+        )
+
+    def estimate(self, now: float) -> Estimate:
+        return self._estimator.estimate(now, self.layer.monitor.position(now), self._before)
+
+    def offer(self, now: float, episode: int, step: int, action: np.ndarray) -> bool:
+        """Take a command, if it is fit to obey. The step then lasts until its way can be covered at a safe speed."""
         if not (self.enabled and self._gate.offer(episode, step, action)):
             return False
-        self._command_ends = self._stepped_at + _COMMAND_PERIODS * self.period_s if action.size else -math.inf
+        layer, action = self.layer, self._gate.clipped(action)
+        way = action[:3] * self._settings.metres_per_action
+        # A step must show in the object's track before the next is planned. A hold must show that all is at rest.
+        shown_s = layer.blind_s + self._estimator.window_s / 2
+        needed_s = shown_s + min(0.0, self._moved_at - self._stepped_at) if not action.size else 0.0
+        if action.size and not layer.probing:
+            needed_s = max(shown_s, math.hypot(*way) / layer.safe_speed_m_s)
+        duration_s = max(self.period_s, min(needed_s, _LONGEST_STEP_S))
+        self.step_due_at, self._command_ends = self._stepped_at + duration_s, -math.inf
         if action.size:
-            self._command = action.clip(-1, 1)
-            opening = self._settings.max_width_m * (self._command[3] > 0)  # the simulated fingers are this abrupt
+            self._velocity, self._fingers = way / max(duration_s, needed_s), action[3:]
+            self._command_ends = self.step_due_at + _OVERTIME_PERIODS * self.period_s
+            opening = self._settings.max_width_m * (action[3] > 0)  # the simulated fingers are this abrupt
             self._width_m = 0.0 if self._task.pushing else opening
         return True
 
     def step(self, now: float) -> Step | None:
         """The next observation. There is none while the arm is disabled or its measurements are stale."""
-        before, self._observed = self._observed, None
-        if self._stepped_at > -math.inf:
+        if not self._first_step:
             self._gate.advance()
-        began, self._stepped_at = self._stepped_at, now
-        if not self.enabled or self.fault(now):
+        began, self._stepped_at, self.step_due_at, self._first_step = self._stepped_at, now, now + self.period_s, False
+        if not self.enabled or self.silence(now):
+            self._before = None
             return None
-        observation = self._observed = self.estimator.observe(now, before)
-        return Step(self._gate.episode, self._gate.step, observation, self._applied, self._uncertainty_m(began, now))
+        response, applied = self.layer.monitor.response, np.empty(0)
+        if self._gate.step:
+            way = response.travel(now) - response.travel(began)
+            applied = np.append((way / self._settings.metres_per_action).clip(-1, 1), self._fingers)
+        observation, uncertainty_m = self.estimate(now)
+        self._before = now, observation
+        safety = self.layer.report()._replace(fault=self.fault())
+        return Step(
+            self._gate.episode, self._gate.step, observation, applied, uncertainty_m, self._estimator.noise_m, safety
+        )
 
     def motion(self, now: float) -> Motion:
-        moving = self.enabled and now < self._command_ends and not self.fault(now)
-        velocity = self._limited(self._command[:3] * self._full_speed, now) if moving else np.zeros(3)
-        self.estimator.commanded(now, velocity)
-        if (
-            self._observed is not None and now < self._stepped_at + self.period_s / 2
-        ):  # what holds at mid-step stands for it
-            self._applied = np.append(velocity / self._full_speed, self._command[3:])
+        if not self.enabled or self.silence(now) or self.fault():
+            return Motion(self.layer.stop(now), self._width_m)
+        velocity = self.layer.limit(now, self._velocity if now < self._command_ends else None)
+        if velocity.any():
+            self._moved_at = now
         return Motion(velocity, self._width_m)
 
     @property
-    def _full_speed(self) -> float:
-        return self._settings.metres_per_action / self.period_s
-
-    def _uncertainty_m(self, began: float, now: float) -> float:
-        """At the end of a step."""
-        ages, astray_m = self.estimator.ages(now), 0.0
-        unseen_m = max(ages["end effector"], ages["object"]) * self._full_speed
-        if self._applied.size:
-            travel = self.estimator.commanded_by(now) - self.estimator.commanded_by(began)
-            astray_m = math.dist(travel, self._applied[:3] * self._settings.metres_per_action)
-        noise_m = max(self._settings.pose_noise_m, _LEAST_UNCERTAINTY_M)
-        return noise_m + _UNSEEN_SHARE * unseen_m + _ASTRAY_SHARE * astray_m
-
-    def _limited(self, velocity: np.ndarray, now: float) -> np.ndarray:
-        """From outside its limits the gripper may go back, and is not made to."""
-        position, limits = self.estimator.gripper(now), self._settings.limits
-        low, high = np.minimum(limits.low - position, 0), np.maximum(limits.high - position, 0)
-        velocity = velocity.clip(low / _BRAKING_S, high / _BRAKING_S)
-        return velocity / max(1.0, float(np.linalg.norm(velocity)) / self._settings.max_speed_m_s)
+    def _fastest_m_s(self) -> float:
+        """That the gripper, or an object that it pushes, should be seen to move."""
+        return 2 * self.layer.safe_speed_m_s

@@ -1,136 +1,187 @@
-"""The one loop that drives a controller to a goal: step budget, arrival, blockage and stopping.
+"""The one loop that drives a controller to a goal: the step budget, arrival, and what a stall means.
 
-It is fed observations and never waits, so a node's callback and a simulation's loop can both run it.
+It is fed steps and never waits, so a node's callback and a simulation's loop can both run it.
 """
 
 import math
 
 import numpy as np
 
-from plangan_core.runtime.blockage import BlockageGuard
+from plangan_core.errors import InputError
 from plangan_core.runtime.goal import Approach, Contact, Goal, Outcome, Result
-from plangan_core.runtime.manoeuvres import Motion, News, Pusher, approach_from_above, back_off, drag
 from plangan_core.runtime.planner import Plan, Planner
-from plangan_core.runtime.protocol import HOLD
+from plangan_core.runtime.protocol import HOLD, Stall, StallCause, Step
+from plangan_core.runtime.recoveries import Gripper, Motion, RobotState, approach_from_above, drag, within_table
+from plangan_core.runtime.stalls import Jams, contact_of
 
 _AT_REST = 0.004  # of the task's tolerance per step: on Fetch, 5 mm/s
 _REST_STEPS = 2
 _BRAKING_STEPS = 25
 _BRAKE_WITHIN = 0.7  # of the tolerance
-_LATE_STEPS = 1  # a bridge drops a command that is any later
+_SURE = 3.5  # standard errors by which the object must be within tolerance
+_FINEST, _FINEST_FOR_A_STUDENT = 0.06, 0.2  # of the task's tolerance
+_FINEST_IN_NOISE = 4.0  # standard deviations
 _LOST_MARGIN_M = 0.08  # around an arm's workspace
+_LIMITED_STEPS = 10  # at the workspace limits, less half of those away from them, after which a goal is given up
 
 
 class Drive:
     """One goal's progress. Building it raises InputError if the goal is not valid for the model's task."""
 
-    def __init__(self, planner: Planner, goal: Goal) -> None:
+    def __init__(self, planner: Planner, goal: Goal, noise_m: float = 0.0) -> None:
+        """`noise_m` is the robot's, if it is known. If not, a tolerance that it rules out ends the first step."""
         self._planner, self.task = planner, planner.task
         self.goal = goal.resolved(self.task)
+        if refusal := self._too_fine(noise_m):
+            raise InputError(refusal)
         self.steps = 0
         self.plan: Plan | None = None  # the latest
-        self._command, self.last_command_was_late = HOLD, False
+        self._command, self.missed_deadline = HOLD, False
+        self._last_move = HOLD  # the latest command that was no hold
         self._path: list[np.ndarray] = []
-        self._contact: Contact | None = None
-        self._news = News(np.empty(0), np.zeros(self.task.action_dim))
-        task = self.task
-        self._motion = (
-            self._push(Pusher(task, task.arm, task.pushing, self._news))
-            if task.arm and task.pushing
-            else self._follow_planner(guard=None)
-        )
-        planner.reset()
+        self._moved_m = 0.0  # by the object, in the last step
+        self._stalls: int | None = None  # of the robot, so far
+        self._limited_steps = 0.0
+        self._jams = Jams()
+        self._state = RobotState(np.empty(0), np.zeros(self.task.action_dim))
+        self._gripper = Gripper(self.task, self.task.arm, self._state) if self.task.arm else None
+        self._motion = self._pursue(after=self._approach())
 
     @property
     def distance_m(self) -> float:
-        return float(np.linalg.norm(self._path[-1] - self.goal.target)) if self._path else math.nan
+        return self.task.distance(self._path[-1], self.goal.target) if self._path else math.nan
 
-    def step(
-        self, observation: np.ndarray, applied_action: np.ndarray, *, follows: bool = True, uncertainty_m: float = 0.0
-    ) -> np.ndarray | Result:
-        """Give the next command, or the result if there is none.
+    def resembles(self, goal: Goal) -> bool:
+        """Whether a resolved goal is this one sent again, or has followed its target a little way."""
+        near = self.task.distance(goal.target, self.goal.target) < self.task.tolerance_m
+        return near and goal.approach == self.goal.approach
 
-        Args:
-            observation: The newest, shape (observation_dim,).
-            applied_action: What the robot did to get there; empty after a reset.
-            follows: False if steps have been missed since the last call.
-            uncertainty_m: How far off its positions may well be.
-        """
-        task, news = self.task, self._news
-        if observation.shape != (task.observation_dim,) or not np.isfinite(observation).all():
-            fault = f"an observation must be {task.observation_dim} finite values, got {observation.tolist()}"
+    def follow(self, goal: Goal) -> None:
+        """Go on to a goal that resembles this one, with a new budget and no break in the motion."""
+        self.goal, self.steps, self._path = goal, 0, self._path[-1:]
+
+    def step(self, step: Step, *, follows: bool = True) -> np.ndarray | Result:
+        """Give the next command, or the result if there is none. `follows` is False if steps have been missed."""
+        if fault := self._fault(step):
             return self.result(Outcome.INVALID_OBSERVATION, fault)
-        if not 0 <= uncertainty_m < math.inf:
-            return self.result(Outcome.INVALID_OBSERVATION, f"an observation's uncertainty cannot be {uncertainty_m}")
-        news.observation, news.uncertainty_m = observation, uncertainty_m
-        known = applied_action.shape == news.last_action.shape and bool(np.isfinite(applied_action).all())
-        news.one_step_on = follows and known
-        if known:
-            news.last_action = applied_action
-        self.last_command_was_late = bool(self._command.size) and not news.came_from(self._command)
-        self._path.append(task.achieved(observation))
-
-        if task.arm and not task.workspace.contains(self._path[-1], _LOST_MARGIN_M):
-            return self.result(Outcome.OBJECT_LOST, f"the object has left the workspace: {task.workspace}")
-        try:
-            command = next(self._motion)
-        except StopIteration:
-            if self._contact is None:
-                return self.result(Outcome.REACHED, "")
-            x, y, _ = self._contact.point
-            who = "object" if self._contact.by_object else "gripper"
-            return self.result(Outcome.BLOCKED, f"the {who} is blocked near ({x:.2f}, {y:.2f})")
+        if not self._path and (refusal := self._too_fine(step.noise_m)):
+            return self.result(Outcome.INVALID_GOAL, refusal)
+        self._take_in(step, follows)
+        if (ending := self._ending(step)) is not None:
+            return ending
+        if step.safety.probing:
+            # The budget may be overrun, or goals of one step would never hear of an obstacle.
+            return self._send(self._last_move)
+        command = next(self._motion, None)
+        if command is None:
+            return self.result(Outcome.REACHED, "")
         if not np.isfinite(command).all():
             return self.result(Outcome.INTERNAL_ERROR, "the model's action for this observation is not finite")
-        # Backing off may overrun the budget: the arm must not be left pressing.
-        if self.steps >= self.goal.max_steps and self._contact is None:
+        if self.steps >= self.goal.max_steps:
             return self.result(Outcome.OUT_OF_STEPS, f"not at rest at the target after {self.steps} steps")
-        self.steps += 1
-        self._command = command
-        return command
+        return self._send(command)
 
-    def result(self, outcome: Outcome, message: str) -> Result:
-        contact = self._contact if outcome is Outcome.BLOCKED else None
-        return Result(
-            outcome, message, np.reshape(self._path, (-1, self.task.goal_dim)), self.distance_m, self.steps, contact
+    def result(self, outcome: Outcome, message: str, contact: Contact | None = None) -> Result:
+        path = np.reshape(self._path, (-1, self.task.goal_dim))
+        return Result(outcome, message, path, self.distance_m, self.steps, contact)
+
+    def _too_fine(self, noise_m: float) -> str:
+        tolerance_m, finest_m = self.goal.tolerance_m, _FINEST * self.task.tolerance_m
+        cause = f"the {self._planner.metadata.controller} controller can meet"
+        if not self._planner.takes_tolerance:
+            finest_m = _FINEST_FOR_A_STUDENT * self.task.tolerance_m
+        if _FINEST_IN_NOISE * noise_m > finest_m:
+            finest_m, cause = _FINEST_IN_NOISE * noise_m, f"a pose with {noise_m * 1e3:.2g} mm of noise can show"
+        if tolerance_m >= finest_m - 1e-9:
+            return ""
+        return (
+            f"tolerance {tolerance_m:g} is finer than {cause}: the finest is {math.ceil(finest_m * 1e4 - 1e-6) / 1e4:g}"
         )
 
-    def _push(self, robot: Pusher) -> Motion[Contact | None]:
-        goal = self.goal
-        if goal.approach == Approach.DRAG and not self._arrived():
-            self._contact = yield from drag(robot, goal.target)
-        if goal.approach != Approach.PLANNED and not self._contact and not self._arrived():
-            self._contact = yield from approach_from_above(robot, goal.target)
-        if not self._contact:
-            # Exploration is for an arm that the model predicts badly, which the guard would take for a blocked one.
-            guard = None if goal.exploration else BlockageGuard(robot.task, robot.arm, robot.pushing)
-            self._contact = yield from self._follow_planner(guard)
-        if self._contact:
-            yield from back_off(robot, self._contact)
-        return self._contact
+    def _fault(self, step: Step) -> str:
+        size = self.task.observation_dim
+        if step.observation.shape != (size,) or not np.isfinite(step.observation).all():
+            return f"an observation must be {size} finite values, got {step.observation.tolist()}"
+        if not (0 <= step.uncertainty_m < math.inf and 0 <= step.noise_m < math.inf):
+            return f"an observation's uncertainty and noise cannot be {step.uncertainty_m} and {step.noise_m}"
+        return ""
 
-    def _follow_planner(self, guard: BlockageGuard | None) -> Motion[Contact | None]:
-        news, goal = self._news, self.goal
-        while True:
-            if self._arrived() and (goal.pass_through or (yield from self._settle())):
-                return None
-            self.plan = plan = self._planner.plan(news.observation, goal.target, goal.tolerance_m)
-            yield self._explored(plan.action) if goal.exploration else plan.action
-            if guard is None:
-                continue
-            # A late command must be seen to land before the next is sent, or a slow link would push unguarded.
-            for _ in range(_LATE_STEPS):
-                if not news.came_from(plan.action):
-                    guard.rest()
-                    yield HOLD
-            if news.came_from(plan.action) and (
-                contact := guard.check(plan.next_observation, news.observation, news.uncertainty_m)
-            ):
-                return contact
+    def _take_in(self, step: Step, follows: bool) -> None:
+        state, applied, position = self._state, step.applied_action, self.task.achieved(step.observation)
+        known = applied.shape == state.last_action.shape and bool(np.isfinite(applied).all())
+        state.observation, state.uncertainty_m = step.observation, step.uncertainty_m
+        state.one_step_on = follows and known
+        if known:
+            state.last_action = applied
+        overruled = step.safety.probing or step.safety.limited
+        late = bool(self._command.size) and not overruled and not state.came_from(self._command)
+        self.missed_deadline = late or not follows
+        self._moved_m = self.task.distance(position, self._path[-1]) if self._path else 0.0
+        self._path.append(position)
+        self._limited_steps = max(0.0, self._limited_steps + (1 if step.safety.limited else -0.5))
+
+    def _ending(self, step: Step) -> Result | None:
+        task, stall = self.task, step.safety.stall
+        stalls_before, self._stalls = self._stalls, stall.number if stall else 0
+        if task.arm and not task.workspace.contains(self._path[-1], _LOST_MARGIN_M):
+            return self.result(Outcome.OBJECT_LOST, f"the object has left the workspace: {task.workspace}")
+        if self._limited_steps >= _LIMITED_STEPS:
+            return self.result(Outcome.OUT_OF_REACH, "the gripper would have to go beyond its `limits`")
+        # A stall from before this goal moved the arm is not in this goal's way.
+        if stall and self._gripper and self._stalls != stalls_before and self._last_move.size:
+            return self._stalled(self._gripper, stall)
+        return None
+
+    def _stalled(self, gripper: Gripper, stall: Stall) -> Result | None:
+        if stall.cause is StallCause.END_OF_REACH:
+            x, y, z = stall.position
+            return self.result(Outcome.OUT_OF_REACH, f"the arm stops at ({x:.2f}, {y:.2f}, {z:.2f}), touching nothing")
+        if recovery := self._jams.recovery(gripper, stall, self._path, self.goal.target):
+            self._motion = self._pursue(after=recovery)
+            return None
+        if self._jams.is_wedged(gripper, stall):
+            return self.result(Outcome.JAMMED, "pushing wedges the object against the table: is its friction too high?")
+        if stall.cause is StallCause.NO_RESPONSE:
+            message = "the arm is not seen to obey: is its controller running, and is end_effector_pose frozen?"
+            return self.result(Outcome.INVALID_OBSERVATION, message)
+        contact = contact_of(gripper, stall)
+        x, y, _ = contact.point
+        who = "object" if contact.by_object else "gripper"
+        return self.result(Outcome.BLOCKED, f"the {who} is blocked near ({x:.2f}, {y:.2f})", contact)
+
+    def _send(self, command: np.ndarray) -> np.ndarray:
+        self.steps += 1
+        self._command = command
+        self._last_move = command if command.size else self._last_move
+        return command
+
+    def _approach(self) -> Motion[None]:
+        self._planner.reset()
+        gripper, pushing = self._gripper, self.task.pushing
+        if gripper and pushing:
+            if self.goal.approach == Approach.DRAG and not self._arrived():
+                yield from drag(gripper, pushing, self.goal.target)
+            if self.goal.approach != Approach.PLANNED and not self._arrived():
+                yield from approach_from_above(gripper, pushing, self.goal.target)
+
+    def _pursue(self, after: Motion[None]) -> Motion[None]:
+        """It ends when the goal is reached."""
+        yield from after
+        while not (self._arrived() and (self.goal.pass_through or (yield from self._settle()))):
+            yield self._planned()
+            if self.missed_deadline:  # let it land, or the planner would answer a past that is already put right
+                yield HOLD
+
+    def _planned(self) -> np.ndarray:
+        goal = self.goal
+        aim_m = min(goal.tolerance_m, max(self._sure_within_m(), goal.tolerance_m / 4) / _BRAKE_WITHIN)
+        self.plan = self._planner.plan(self._state.observation, goal.target, aim_m)
+        action = self._explored(self.plan.action) if goal.exploration else self.plan.action
+        return within_table(self._gripper, action) if self._gripper else action
 
     def _explored(self, action: np.ndarray) -> np.ndarray:
         """With noise, but none on a push's height, nor outside the workspace, where the model's limits must hold."""
-        task, observation = self.task, self._news.observation
+        task, observation = self.task, self._state.observation
         noise = self.goal.exploration * self._planner.rng.uniform(-1, 1, task.action_dim)
         if task.pushing:
             noise[2:] = 0
@@ -144,17 +195,22 @@ class Drive:
         well_within = self.distance_m < _BRAKE_WITHIN * self.goal.tolerance_m
         patience = _BRAKING_STEPS if well_within and not self.task.pushing else 0
         still_steps = 0
-        while (still_steps := still_steps + 1 if self._at_rest() else 0) <= _REST_STEPS:
-            if not still_steps and (patience := patience - 1) < 0:
+        while True:
+            if self._at_rest():
+                still_steps += 1
+            else:
+                still_steps, patience = 0, patience - 1
+            if patience < 0:
                 return False
+            if still_steps > _REST_STEPS:
+                return self._arrived()
             yield HOLD
-        return self._arrived()
+
+    def _sure_within_m(self) -> float:
+        return self.goal.tolerance_m - _SURE * self._state.uncertainty_m
 
     def _arrived(self) -> bool:
-        """Beyond doubt, as far as the tolerance leaves room for that."""
-        doubt_m = min(2 * self._news.uncertainty_m, (1 - _BRAKE_WITHIN) * self.goal.tolerance_m)
-        return self.distance_m + doubt_m < self.goal.tolerance_m
+        return self.distance_m < self._sure_within_m()
 
     def _at_rest(self) -> bool:
-        moved = np.linalg.norm(self._path[-1] - self._path[-2]) if len(self._path) > 1 else 0.0
-        return bool(moved < _AT_REST * self.task.tolerance_m + self._news.uncertainty_m)
+        return self._moved_m < _AT_REST * self.task.tolerance_m + _SURE * self._state.uncertainty_m

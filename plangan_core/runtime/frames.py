@@ -1,10 +1,16 @@
-"""Rigid transforms."""
+"""Vectors and rigid transforms."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+
+LEVEL = np.array([1.0, 1.0, 0.0])  # flattens a vector onto the table
+
+
+def unit(vector: np.ndarray) -> np.ndarray:
+    return vector / max(math.hypot(*vector), 1e-9)
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,8 @@ class Outcome(Enum):
     INTERNAL_ERROR = auto()
     UNREACHABLE = auto()
     PLANNER_UNAVAILABLE = auto()
+    OUT_OF_REACH = auto()
+    JAMMED = auto()
 
 
 class Approach(IntEnum):
@@ -97,8 +99,11 @@ class Result:
 
 def resolve_target(target: np.ndarray, task: TaskSpec) -> np.ndarray:
     """Check a target against the workspace. On a table, a z of 0 or a near miss means its surface."""
+    if len(target) < task.goal_dim:
+        raise InputError(f"goals of {task.name} have {task.goal_dim} values, but this target has {len(target)}")
     if np.any(target[task.goal_dim :] != 0):
-        raise InputError(f"goals of {task.name} lie in a plane, so z must be 0: its workspace is {task.workspace}")
+        rule = "lie in a plane, so z" if task.goal_dim == 2 else "lie on a line, so y and z"
+        raise InputError(f"goals of {task.name} {rule} must be 0: its workspace is {task.workspace}")
     target = target[: task.goal_dim]
     low, high = np.array(task.workspace.low), np.array(task.workspace.high)
     resolved = target.astype(float)

@@ -10,12 +10,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from plangan_core.errors import InputError, StoredFileError
+from plangan_core.runtime.frames import unit
 from plangan_core.runtime.metadata import ModelMetadata
 from plangan_core.runtime.session import Session
 from plangan_core.runtime.spec import TaskSpec
 from plangan_core.shipped import locate
 
 SHIPPED_MODELS = Path(__file__).parents[1] / "models"
+_STUDENT_STOPS_WITHIN = 0.5  # of the tolerance
 _FLOAT32_MAX = float(np.finfo(np.float32).max)  # anything larger is infinite to the graph
 
 
@@ -53,6 +55,11 @@ class Planner:
         _require_tensors(session, metadata.task, path)
         return cls(session, metadata, seed)
 
+    @property
+    def takes_tolerance(self) -> bool:
+        """A student does not: it was taught to stop at half the task's."""
+        return self._tolerance is not None
+
     def reset(self) -> None:
         """Begin an episode, with an empty memory. Its noise depends on the seed and its number alone."""
         self._row_memories: dict[tuple[int, ...], np.ndarray] = {}
@@ -88,6 +95,9 @@ class Planner:
 
     def plan(self, observation: np.ndarray, goal: np.ndarray, tolerance_m: float) -> Plan:
         """Plan for one finite observation and goal, and say what the model expects to happen."""
+        if not self.takes_tolerance:  # so show it a goal that much farther on
+            beyond_m = _STUDENT_STOPS_WITHIN * max(0.0, self.task.tolerance_m - tolerance_m)
+            goal = goal + beyond_m * unit(goal - self.task.achieved(observation))
         self._run(observation, goal, tolerance_m)
         return Plan(*[self._session.outputs[name][0].copy() for name in Plan._fields])
 

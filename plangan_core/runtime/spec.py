@@ -1,5 +1,6 @@
 """The facts about a task that travel inside a model file."""
 
+import math
 from dataclasses import dataclass
 from itertools import chain, count
 from typing import Any
@@ -55,10 +56,6 @@ class Arm:
         move = (target - self.position(observation)) / self.metres_per_action
         return np.concatenate([move / max(1.0, float(np.linalg.norm(move)) / speed), last_action[3:]])
 
-    def hold(self, latched: np.ndarray, observation: np.ndarray, last_action: np.ndarray) -> np.ndarray:
-        """A `HoldingLaw`. A zero action is no hold: under it the arm sinks, and the fingers let go."""
-        return self.toward(self.position(latched), observation, last_action)
-
 
 @dataclass(frozen=True, kw_only=True)
 class Pushing:
@@ -99,6 +96,11 @@ class TaskSpec:
 
     def achieved(self, observation: np.ndarray) -> np.ndarray:
         return observation[..., self.achieved_index : self.achieved_index + self.goal_dim]
+
+    def distance(self, position: np.ndarray, target: np.ndarray) -> float:
+        """In metres. A pushed object's height is not the robot's to change, so it does not count."""
+        axes = 2 if self.pushing else self.goal_dim
+        return math.dist(position[:axes], target[:axes])
 
     def mismatch(self, robot_task: str) -> str | None:
         """Why this cannot be the model's task for a robot that runs `robot_task`, if it cannot."""

@@ -62,10 +62,11 @@ def minari_root(tmp_path, monkeypatch):
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "minari"))
 
 
-def test_the_bag_s_message_is_the_package_s():
-    text = (Path(__file__).parents[2] / "msg" / "Observation.msg").read_text()
+@pytest.mark.parametrize("name", ["Observation", "Safety"])
+def test_the_bag_s_message_is_the_package_s(name):
+    text, kind = (Path(__file__).parents[2] / "msg" / f"{name}.msg").read_text(), f"plangan_ros/msg/{name}"
 
-    assert get_types_from_msg(text, MESSAGE_TYPE)[MESSAGE_TYPE] == make_typestore().fielddefs[MESSAGE_TYPE]
+    assert get_types_from_msg(text, kind)[kind] == make_typestore().fielddefs[kind]
 
 
 def test_both_formats_give_back_what_was_stored(tmp_path):

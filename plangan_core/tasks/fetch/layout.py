@@ -15,5 +15,7 @@ GRIPPER_VELOCITY = slice(20, 23)  # per step
 TABLE = Box((1.05, 0.40), (1.55, 1.10))
 TABLE_HEIGHT = 0.40
 TABLE_CENTRE = (1.30, 0.75, TABLE_HEIGHT)  # of its top
+GRIPPER_LIMITS = Box((1.03, 0.37, 0.421), (1.63, 1.13, 0.94))  # the simulator's, and a real arm's by default
+METRES_PER_STEP = 0.033  # that a free gripper covers under a full-scale action
 CUBE_SIZE = 0.05
 CUBE_REST_HEIGHT = 0.425

@@ -1,32 +1,53 @@
-"""Fetch in a world of the user's."""
+"""Fetch in a world of the user's, behind the safety layer."""
 
-from typing import Any
+import math
+from collections.abc import Callable
 
 import mujoco
 import numpy as np
 
 from plangan_core.errors import InputError
+from plangan_core.safety.layer import SafetyLayer, SafetySettings
 from plangan_core.tasks.fetch import layout
+from plangan_core.tasks.fetch.physics import (
+    GRIP_SITE,
+    GRIPPER_BODY,
+    RESPONSE,
+    SPEED_PER_METRE,
+    contact_force,
+    install,
+    scene_of,
+)
 from plangan_core.tasks.fetch.task import ARM, FetchTask
 from plangan_core.tasks.fetch.world import World
 from plangan_core.tasks.simulator import Simulator
 
-_WALL_RGBA = (0.75, 0.35, 0.2, 1.0)
-_PATCH_RGBA = (0.55, 0.8, 1.0, 1.0)
+TICK_S = 0.004  # of the safety layer: a whole control step would carry the gripper 3 cm into a wall
+
+_SAFETY = SafetySettings(
+    limits=layout.GRIPPER_LIMITS,
+    max_speed_m_s=math.inf,
+    tick_s=TICK_S,
+    max_force_n=6000.0,
+    touch_force_n=50.0,
+    known_response=RESPONSE,
+)
 _FINGER_CLEARANCE_M = 0.03
 _PALM_CLEARANCE_M = np.array([0.045, 0.07])
 _PALM_ABOVE_TABLE_M = 0.065  # at home
 _BESIDE_CUBE_M = (0.07, 0.1, 0.15, 0.2)
-_CREEP = 0.005  # of a full-scale move
 _MAX_START_DRAWS = 200
 
 
 class FetchSimulator(Simulator):
     def __init__(self, task: FetchTask, world: World | None = None, seed: int | None = None) -> None:
-        super().__init__(task, ARM.hold)
+        super().__init__(task)
         self._world = world or World()
         if world is not None:
-            _rebuild(self.env, world)
+            install(self.env, scene_of(self.env, world))
+        self.layer = SafetyLayer(_SAFETY)
+        self.on_tick: Callable[[np.ndarray], object] = lambda velocity: None  # told what the arm was commanded
+        self._time = 0.0
         self._table = self.env.model.geom(self.env.model.body("table0").geomadr[0])
         self.reset(seed)
 
@@ -45,24 +66,69 @@ class FetchSimulator(Simulator):
         self.env.data.joint("object0:joint").qpos[:2] = cube
         mujoco.mj_forward(self.env.model, self.env.data)
         self._begin(self.env._get_obs()["observation"])
+        self._setpoint: np.ndarray | None = None  # of the gripper's body, while it holds or probes
+        self._time += TICK_S
+        self._sense()
+        self.layer.restart()
+        self.safety = self.layer.report()
 
     def step(self, command: np.ndarray | None) -> None:
+        """The stock environment's step, unless the safety layer slows the gripper or takes it over."""
+        data, layer, stall = self.env.data, self.layer, self.layer.stall
+        body, start = data.body(GRIPPER_BODY).xpos, data.site(GRIP_SITE).xpos.copy()
+        holding = command is None or not command.size
+        # A zero action is no hold: under it the arm sinks, and the fingers let go.
+        action = np.append(np.zeros(3), self.applied_action[3:] if self.applied_action.size else 0.0)
+        if command is not None and command.size:
+            action = command.astype(float)
+        self.begin_motion(action, holding=command is None)
+        target, overruled = None if holding else data.mocap_pos[0].copy(), holding
+        for _ in range(round(self.spec.control_period_s / TICK_S)):
+            if layer.stall is not stall:
+                target = None  # the rest of the command would lead back into the obstacle
+            was_probing = layer.probing
+            velocity = layer.limit(self._time, None if target is None else (target - body) * SPEED_PER_METRE)
+            overruled |= layer.probing
+            if layer.probing and not was_probing:
+                self._setpoint = body + layer.monitor.unseen(self._time) + layer.monitor.shortfall
+            elif self._setpoint is None or (target is not None and not layer.probing):
+                self._setpoint = body + layer.monitor.unseen(self._time) if target is None else None
+            if self._setpoint is not None:  # a position servo, which does not sag at rest or at a probe's low speed
+                self._setpoint += velocity * TICK_S
+            data.mocap_pos[0] = (body if self._setpoint is None else self._setpoint) + velocity / SPEED_PER_METRE
+            self.advance(TICK_S)
+            self._time += TICK_S
+            self._sense()
+            self.on_tick(velocity)
+        self.end_motion()
+        self.applied_action, self.safety = action, layer.report()
+        if overruled or self.safety.limited:
+            action[:3] = ((self.observation[layout.GRIPPER] - start) / layout.METRES_PER_STEP).clip(-1, 1)
+
+    def begin_motion(self, action: np.ndarray, *, holding: bool) -> None:
+        """Aim the gripper and the fingers as the stock environment does."""
         self._lay_friction()
         if self.spec.pushing is None:
             # MuJoCo's soft friction lets a gripped cube creep 0.6 mm a second, which a long hold must not.
-            self.env.model.opt.noslip_iterations = 5 if command is None else 0
-        super().step(command)
+            self.env.model.opt.noslip_iterations = 5 if holding else 0
+        self.env._set_action(action.clip(-1, 1))
 
-    def servo(self, move: np.ndarray, fingers: float, seconds: float) -> None:
-        """Advance by a part of a control period. With no move to speak of the arm holds, but the fingers still obey."""
-        substeps, self.env.n_substeps = self.env.n_substeps, round(seconds / self.env.model.opt.timestep)
-        self._holder.last_action[3] = fingers
-        self.step(np.append(move, fingers).clip(-1, 1) if np.linalg.norm(move) > _CREEP else None)
-        self.env.n_substeps = substeps
+    def advance(self, seconds: float) -> None:
+        mujoco.mj_step(self.env.model, self.env.data, round(seconds / self.env.model.opt.timestep))
+
+    def end_motion(self) -> None:
+        self.env._step_callback()
+        self.observation = self.env._get_obs()["observation"]
+
+    def _sense(self) -> None:
+        model, data = self.env.model, self.env.data
+        self.layer.see_force(self._time, math.hypot(*contact_force(model, data)))
+        # MuJoCo's places are from before its last step.
+        self.layer.see_tool(self._time - model.opt.timestep, data.site(GRIP_SITE).xpos.copy())
 
     def _lay_friction(self) -> None:
         """Give the table the friction of the patch under the cube's centre. Patches as geoms would trip it."""
-        cube = self.observation[layout.CUBE][:2]
+        cube = self.env.data.body("object0").xpos[:2]
         patch = next((patch for patch in reversed(self._world.patches) if patch.covers(cube)), None)
         # Between equal priorities, MuJoCo takes the larger friction.
         self._table.priority[0], self._table.friction[0] = (1, patch.friction) if patch else (0, 1.0)
@@ -106,19 +172,3 @@ class FetchSimulator(Simulator):
             self.observation = self.env.step(action)[0]["observation"]
         model.opt.disableflags &= ~int(mujoco.mjtDisableBit.mjDSBL_CONTACT)
         cube.qpos[:], data.qvel[:] = cube_pose, 0
-
-
-def _rebuild(env: Any, world: World) -> None:
-    """Swap the environment's scene for one with the world's parts, keeping the stock start pose."""
-    scene = mujoco.MjSpec.from_file(env.fullpath)
-    scene.geom("object0").mass = world.cube_mass
-    box = mujoco.mjtGeom.mjGEOM_BOX
-    for wall in world.walls:
-        centre = (*wall.center, layout.TABLE_HEIGHT + wall.size[2] / 2)
-        scene.worldbody.add_geom(type=box, pos=centre, size=np.divide(wall.size, 2), rgba=_WALL_RGBA)
-    for patch in world.patches:  # to be seen, not touched
-        centre, half_size = (*patch.center, layout.TABLE_HEIGHT), (*np.divide(patch.size, 2), 0.0005)
-        scene.worldbody.add_geom(type=box, pos=centre, size=half_size, rgba=_PATCH_RGBA, contype=0, conaffinity=0)
-    model = scene.compile()
-    model.eq_data[:] = env.model.eq_data  # the weld to the commanded pose, as the environment set it up
-    env.model, env.data = model, mujoco.MjData(model)

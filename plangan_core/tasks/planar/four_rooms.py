@@ -75,5 +75,5 @@ class FourRooms(PlanarTask):
     def sample_goal(self, rng: np.random.Generator) -> np.ndarray:
         return np.asarray(rng.choice([-2, 2], 2) + rng.uniform(-1.4, 1.4, 2))
 
-    def hold(self, latched: np.ndarray, observation: np.ndarray, last_action: np.ndarray) -> np.ndarray:
+    def hold(self, latched: np.ndarray, observation: np.ndarray) -> np.ndarray:
         return np.clip(5 * (latched[:2] - observation[:2]) - 2.4 * observation[2:], -1, 1)

@@ -80,7 +80,7 @@ class Reacher(PlanarTask):
         angle = rng.uniform(0, 2 * math.pi)
         return _GOAL_RADIUS_M * math.sqrt(rng.random()) * np.array([math.cos(angle), math.sin(angle)])
 
-    def hold(self, latched: np.ndarray, observation: np.ndarray, last_action: np.ndarray) -> np.ndarray:
+    def hold(self, latched: np.ndarray, observation: np.ndarray) -> np.ndarray:
         wanted, actual = (vector[_COS] + 1j * vector[_SIN] for vector in (latched, observation))
         joint_errors = np.angle(np.exp(1j * np.diff(np.angle(wanted / actual), prepend=0)))
         return np.clip(5 * joint_errors - 0.27 * observation[_RATES], -1, 1)

@@ -14,14 +14,14 @@ if TYPE_CHECKING:
 
 class PlanarTask(Task, ABC):
     @abstractmethod
-    def hold(self, latched: np.ndarray, observation: np.ndarray, last_action: np.ndarray) -> np.ndarray:
-        """A `HoldingLaw`: these robots coast under a zero action, so they are braked and brought back."""
+    def hold(self, latched: np.ndarray, observation: np.ndarray) -> np.ndarray:
+        """The action that brakes the robot and brings it back to `latched`. Under a zero action it would coast."""
 
     def make_simulator(self, world: str, seed: int | None) -> "Simulator":
-        from plangan_core.tasks.simulator import Simulator
+        from plangan_core.tasks.planar.simulator import PlanarSimulator
 
         if world:
             raise InputError(f"worlds are for the Fetch tasks, not for {self.name}")
-        simulator = Simulator(self, self.hold)
+        simulator = PlanarSimulator(self)
         simulator.reset(seed)
         return simulator

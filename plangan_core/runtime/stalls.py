@@ -1,0 +1,100 @@
+"""What a stall means for a goal. The safety layer knows only that the gripper was stopped, and where."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from plangan_core.runtime.frames import LEVEL, unit
+from plangan_core.runtime.goal import Contact
+from plangan_core.runtime.protocol import Stall
+from plangan_core.runtime.recoveries import Gripper, Motion, approach_from_above, ease_off, push_upward, reach_round
+
+_RECOVERIES = 4  # with the object in one place, after which something else must be in the way
+_JAM_STEPS = 20
+_PROGRESS_M = 0.008
+_STEEP = 0.25  # of a unit vector's z
+_WEDGED = 0.45
+_FROM_ABOVE = 0.9
+_LIFTED_M = 0.015
+_TIPPED_M = 0.0025
+_TIPPING_STEPS = 8  # that a probe may have taken
+_SCRAPING_M = 0.005  # below the height of a push
+_NEAR_M = 0.1  # from the grip point, within which a finger may be on the object
+_BETWEEN_FINGERS_M = 0.035
+
+
+class Jams:
+    """The object and the table can stop the gripper as an obstacle does: a finger lands on top, or a push wedges."""
+
+    def __init__(self) -> None:
+        self._places: list[np.ndarray] = []  # of the object, at the jams since it last made progress
+        self._jammed_until = 0  # a length of the path
+
+    def recovery(
+        self, gripper: Gripper, stall: Stall, path: Sequence[np.ndarray], target: np.ndarray
+    ) -> Motion[None] | None:
+        """The way out, or None if this stall must be put down to an obstacle. `path` is the object's."""
+        if _landed_beside_object(gripper, stall):
+            self._places = []
+            return None
+        # A wedged object also holds on to a gripper that tries to leave it.
+        leaving = math.dist(gripper.object, stall.position) < _NEAR_M and not contact_of(gripper, stall).by_object
+        if not ((leaving and len(path) < self._jammed_until) or _may_be_a_jam(gripper, stall, path)):
+            return None
+        self._places = [*(each for each in self._places if math.dist(each, path[-1]) < _PROGRESS_M), path[-1]]
+        self._jammed_until = len(path) + _JAM_STEPS
+        if len(self._places) > _RECOVERIES:
+            return None
+        if pushing := gripper.task.pushing:
+            if gripper.position[2] > (pushing.push_height_m + pushing.touch_height_m) / 2:
+                return approach_from_above(gripper, pushing, target)
+            return ease_off(gripper) if len(self._places) % 2 else push_upward(gripper)
+        return ease_off(gripper) if _holds_object(gripper) else reach_round(gripper)
+
+    def is_wedged(self, gripper: Gripper, stall: Stall) -> bool:
+        """Every recovery has failed, and the push is still resisted from below, which no wall does."""
+        return bool(gripper.task.pushing and len(self._places) > _RECOVERIES and abs(stall.direction[2]) > _WEDGED)
+
+
+def contact_of(gripper: Gripper, stall: Stall) -> Contact:
+    """What met the obstacle, and about where."""
+    pushing, position = gripper.task.pushing, gripper.object
+    if pushing is None:
+        return Contact(position, by_object=True) if _holds_object(gripper) else Contact(stall.position, by_object=False)
+    offset, level = (position - stall.position) * LEVEL, stall.direction * LEVEL
+    beside = math.hypot(*offset) < 0.9 * pushing.standoff_m and stall.position[2] < pushing.touch_height_m - _LIFTED_M
+    if beside and unit(offset) @ level > 0.1:
+        # Friction at the fingers turns the resistance one way or the other, so where they touch counts as much.
+        return Contact(position + unit(unit(level) + unit(offset)) * pushing.object_radius_m, by_object=True)
+    return Contact(stall.position + stall.direction * pushing.finger_radius_m, by_object=False)
+
+
+def _landed_beside_object(gripper: Gripper, stall: Stall) -> bool:
+    pushing = gripper.task.pushing
+    return bool(
+        pushing
+        and stall.direction[2] < -_FROM_ABOVE
+        and stall.position[2] > pushing.push_height_m
+        and math.dist(gripper.object[:2], stall.position[:2]) > 0.8 * pushing.standoff_m
+    )
+
+
+def _may_be_a_jam(gripper: Gripper, stall: Stall, path: Sequence[np.ndarray]) -> bool:
+    pushing, resting_m = gripper.task.pushing, gripper.task.workspace.low[2]
+    apart_m, height_m = math.dist(gripper.object[:2], stall.position[:2]), stall.position[2]
+    if pushing and height_m < pushing.push_height_m - _SCRAPING_M and stall.direction[2] < -_STEEP:
+        return True
+    if apart_m > _NEAR_M or gripper.object[2] > resting_m + _LIFTED_M:
+        return False
+    if pushing is None:
+        return bool(abs(stall.direction[2]) > _STEEP)
+    heights = np.array(path)[:, 2]
+    if len(path) > 2 * _TIPPING_STEPS:  # the object need not be the model's own
+        resting_m = np.median(heights)
+    tipped = heights[-_TIPPING_STEPS:].max() - resting_m > _TIPPED_M + 3 * gripper.state.uncertainty_m
+    return bool(tipped or abs(stall.direction[2]) > _STEEP)
+
+
+def _holds_object(gripper: Gripper) -> bool:
+    return math.dist(gripper.position, gripper.object) < _BETWEEN_FINGERS_M

@@ -1,0 +1,272 @@
+"""Holds every velocity to the speed and workspace limits, and stops, probes and backs off at a contact.
+
+One rule keeps a contact gentle: the commanded place is never far ahead of where the tool has been *seen*. So an arm
+that reports late, or answers slowly, is driven more slowly. The layer never waits: it is fed measurements and the time.
+"""
+
+import math
+from collections.abc import Generator
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from plangan_core.runtime.frames import unit
+from plangan_core.runtime.protocol import SafetyReport, Stall, StallCause
+from plangan_core.runtime.spec import Box
+from plangan_core.safety.monitor import ContactMonitor
+from plangan_core.safety.response import ArmResponse
+
+_MAX_LEAD_M = 0.012  # of the commanded place over the measured one, less an allowance for noise
+_LEAST_LEAD_M = 0.005
+_CRUISE_SHARE = 0.9  # of the lead that free motion may use, so that its speed is even
+_DOUBT_M = 0.004  # of shortfall
+_MAX_STRAIN_M = 0.007
+_PROBE_LEAD_M = 0.008
+_STALLED_M = 0.005  # of shortfall, in a probe
+_PAST_M = 0.005  # beyond the place of the stop: a tool that gets so far is free
+_BACK_OFF_M = 0.004  # from the obstacle, once the force is off
+_BACK_OFF_TRIES = 3
+_WAY_M = 0.01  # of the latest motion, which gives the direction that a probe tries again
+_LONGEST_RETREAT_M = 0.018
+_UNKNOWN_LAG_S = 0.2  # waited for an arm whose own has not been learned
+_PROBE_SPEED_M_S = 0.15
+_RETREAT_SPEED_M_S = 0.5
+_PROBE_PATIENCE_S = 0.15  # without a command, after which a probe is given up
+_IMPACT_S = 0.015  # over which a force is smoothed, so that meeting a heavy object is no overload
+_FORCE_LASTS_S = 0.1
+_STILL = np.zeros(3)
+
+T = TypeVar("T")
+_Manoeuvre = Generator[np.ndarray, None, T]  # it yields a velocity, and is resumed at the next tick
+
+
+@dataclass(frozen=True, kw_only=True)
+class SafetySettings:
+    limits: Box  # of the tool's place
+    max_speed_m_s: float
+    tick_s: float  # between calls of `limit`
+    max_force_n: float = math.inf
+    touch_force_n: float = 5.0  # below which a force sensor is taken to feel nothing
+    noise_m: float = 0.0  # a first guess at that of the tool's measured place
+    known_response: tuple[float, float] | None = None  # the arm's gain and its lag in seconds; None learns them
+
+
+class SafetyLayer:
+    """One for each robot, for as long as it runs. Vectors have shape (3,), in metres and seconds."""
+
+    def __init__(self, settings: SafetySettings) -> None:
+        self._settings, self._low, self._high = settings, np.array(settings.limits.low), np.array(settings.limits.high)
+        self.monitor = ContactMonitor(ArmResponse(settings.known_response), settings.noise_m)
+        self._force_n, self._felt_at = 0.0, -math.inf
+        self._now, self._age_s = -math.inf, 0.0  # the age is the newest measurement's, on average
+        self.stall: Stall | None = None  # the latest
+        self.restart()
+
+    def restart(self) -> None:
+        """The arm has been out of our hands."""
+        self.monitor.clear()
+        self.monitor.response.discard()
+        self._probe: _Manoeuvre[None] | None = None
+        self._way, self._wanted_at, self._limited = _STILL, -math.inf, False
+
+    @property
+    def probing(self) -> bool:
+        return self._probe is not None
+
+    @property
+    def blind_s(self) -> float:
+        """From a command until a measurement shows its effect, and the next can be sent."""
+        return self._age_s + self.monitor.response.lag_s + self._settings.tick_s
+
+    @property
+    def safe_speed_m_s(self) -> float:
+        """The commanded speed at which a free tool stays within its lead."""
+        within_lead_m_s = _CRUISE_SHARE * self._max_lead_m / (self.monitor.response.gain * self.blind_s)
+        return min(self._settings.max_speed_m_s, within_lead_m_s)
+
+    def report(self) -> SafetyReport:
+        """Of the time since the last report."""
+        limited, self._limited = self._limited, False
+        return SafetyReport(self.probing, limited, self.stall)
+
+    def see_tool(self, time: float, position: np.ndarray) -> None:
+        self.monitor.see(time, position, untouched=self._untouched(time), probing=self.probing)
+        if not self.probing:
+            self.monitor.response.confirm(time)
+
+    def see_force(self, time: float, force_n: float) -> None:
+        """The size of the force on the tool, less its own weight."""
+        self._force_n += (force_n - self._force_n) * -math.expm1(min(0.0, self._felt_at - time) / _IMPACT_S)
+        self._felt_at = time
+
+    def limit(self, now: float, wanted: np.ndarray | None) -> np.ndarray:
+        """The velocity to send until the next tick. With none wanted the arm holds, once it presses on nothing."""
+        self._now = now
+        self._force_n = self._force_n if self._feels(now) else 0.0  # a sensor that falls silent counts as none
+        self._age_s += 0.05 * (min(now - self.monitor.seen_at, 1.0) - self._age_s)
+        if wanted is not None:
+            self._wanted_at = now
+        elif self._untouched(now) and not self.probing:
+            self.monitor.clear()
+        if not self.probing and math.hypot(*self._way) > _WAY_M / 10:
+            behind = self._resistance(self._way, _DOUBT_M + self.monitor.scatter_m)
+            self._probe = None if behind is None else self._investigate(behind)
+        if self._probe:
+            velocity = next(self._probe, None)
+            if velocity is None:
+                self._probe, velocity = None, _STILL
+            velocity = self._within_workspace(velocity)
+        elif wanted is None or not wanted.any():
+            velocity = _STILL
+        else:
+            velocity = self._within_workspace(wanted)
+            self._limited |= math.dist(velocity, wanted) > max(0.7 * math.hypot(*wanted), 0.15 * self.safe_speed_m_s)
+            move = velocity * (min(1.0, self.safe_speed_m_s / max(math.hypot(*velocity), 1e-9)) * self._settings.tick_s)
+            self._way = self._way * math.exp(-math.hypot(*move) / _WAY_M) + move
+            velocity = self._within_lead(velocity, self._settings.max_speed_m_s, self._max_lead_m)
+        self.monitor.response.command(now, velocity)
+        return velocity
+
+    def stop(self, now: float) -> np.ndarray:
+        """In place of `limit`, while the measurements cannot be trusted."""
+        self.monitor.response.command(now, _STILL)
+        return _STILL
+
+    @property
+    def _max_lead_m(self) -> float:
+        return max(_LEAST_LEAD_M, _MAX_LEAD_M - 4 * self.monitor.scatter_m)
+
+    def _feels(self, time: float) -> bool:
+        return time - self._felt_at < _FORCE_LASTS_S
+
+    def _untouched(self, time: float) -> bool:
+        return self._feels(time) and self._force_n < self._settings.touch_force_n
+
+    def _resistance(self, heading: np.ndarray, shortfall_m: float) -> np.ndarray | None:
+        """How far the tool is held back, if that is over `shortfall_m` lately or over the strain allowed in all."""
+        monitor = self.monitor
+        for behind, most_m in ((monitor.strain, _MAX_STRAIN_M + monitor.scatter_m), (monitor.shortfall, shortfall_m)):
+            if math.hypot(*behind) > most_m and behind @ heading >= 0:
+                return behind.copy()
+        return monitor.shortfall.copy() if self._force_n > self._settings.max_force_n else None
+
+    def _within_workspace(self, velocity: np.ndarray) -> np.ndarray:
+        """From outside its limits the tool may go back, and is not made to."""
+        monitor, braking_s = self.monitor, 2 * self._settings.tick_s
+        heading_for = monitor.steady_position + self._lead()
+        low, high = np.minimum(self._low - heading_for, 0), np.maximum(self._high - heading_for, 0)
+        return velocity.clip(low / braking_s, high / braking_s)
+
+    def _within_lead(self, velocity: np.ndarray, speed_m_s: float, lead_m: float) -> np.ndarray:
+        """Slowed so that the lead is no longer than `lead_m` at the next tick, or else no longer than it is now."""
+        if (speed := math.hypot(*velocity)) == 0:
+            return velocity
+        heading, lead = velocity / speed, self._lead()
+        lead -= heading * min(0.0, float(self.monitor.shortfall @ heading))  # being ahead buys no room
+        along_m = float(lead @ heading)
+        room_m = math.sqrt(max(0.0, lead_m**2 - float(lead @ lead)) + along_m**2) - along_m
+        return heading * min(speed, speed_m_s, room_m / (self.monitor.response.gain * self._settings.tick_s))
+
+    def _investigate(self, behind: np.ndarray) -> _Manoeuvre[None]:
+        """Back off, and try the same way again slowly. If that fails too, back off again and report a stall."""
+        monitor, heading = self.monitor, unit(self._way)
+        self._way = _STILL  # one doubt for each time that it is driven on
+        place, direction = monitor.steady_position, _direction(behind, heading)
+        came_free = yield from self._back_off(behind, direction)
+        if not monitor.response.learned:
+            yield from self._learn_response(direction)
+            came_free = self._away_m(place, direction) > _BACK_OFF_M / 2
+            monitor.clear()
+        touching = self._force_n >= self._settings.touch_force_n
+        cause = StallCause.OBSTACLE if touching else StallCause.NO_RESPONSE
+        if came_free:
+            monitor.response.discard()
+            resisted = yield from self._probe_along(heading, place @ heading + _PAST_M + 2 * monitor.scatter_m)
+            monitor.response.discard()
+            if resisted is None:
+                return
+            place, direction = monitor.steady_position, _direction(resisted, heading)
+            untouched = self._untouched(self._now)
+            yield from self._back_off(resisted, direction)
+            cause = StallCause.END_OF_REACH if untouched else StallCause.OBSTACLE
+        self.stall = Stall(self.stall.number + 1 if self.stall else 1, cause, place, direction)
+        monitor.response.discard()
+
+    def _probe_along(self, heading: np.ndarray, free_beyond: float) -> _Manoeuvre[np.ndarray | None]:
+        """How far the tool is held back, if it is. It goes on only while commands come, so it stops when they do."""
+        monitor, short_since = self.monitor, math.inf
+        while (uncommanded_s := self._now - self._wanted_at) < _PROBE_PATIENCE_S:
+            resisted = self._resistance(heading, _STALLED_M)
+            short_since = math.inf if resisted is None else min(short_since, self._now)
+            if self._now - short_since > self._averaging_s():
+                return resisted
+            velocity = self._within_workspace(heading * _PROBE_SPEED_M_S)
+            at_limit = velocity @ heading < 0.1 * _PROBE_SPEED_M_S
+            if at_limit or monitor.steady_position @ heading > free_beyond:
+                monitor.response.confirm(self._now, quarantine_s=0.0)
+                return None
+            waiting = uncommanded_s or self._force_n > self._settings.max_force_n
+            yield self._within_lead(velocity, 0.0 if waiting else self.safe_speed_m_s / 2, _PROBE_LEAD_M)
+        yield from self._retreat(self._lead())
+        return None
+
+    def _learn_response(self, heading: np.ndarray) -> _Manoeuvre[None]:
+        """A sluggish arm cannot be told from a stopped one until it has been seen in free space, such as behind it."""
+        response = self.monitor.response
+        yield from self._rest(_UNKNOWN_LAG_S)
+        response.discard()
+        yield from self._rest(_UNKNOWN_LAG_S)
+        yield from self._retreat(heading * _LONGEST_RETREAT_M)
+        yield from self._rest(_UNKNOWN_LAG_S)
+        response.confirm(self._now, quarantine_s=0.0)
+
+    def _back_off(self, behind: np.ndarray, direction: np.ndarray) -> _Manoeuvre[bool]:
+        """Until the tool is seen to come away, which alone shows that the force is off. Say whether it did."""
+        place, pressed = self.monitor.steady_position, behind + self.monitor.unseen(self._now)
+        for _ in range(_BACK_OFF_TRIES):
+            yield from self._retreat(pressed + (_BACK_OFF_M + 2 * self.monitor.scatter_m) * direction)
+            if (away_m := self._away_m(place, direction)) > _BACK_OFF_M / 2:
+                self.monitor.forgive(away_m)
+                return True
+            pressed = _STILL
+            if self.monitor.response.learned and self.monitor.strain @ direction < -_STALLED_M:
+                break
+        if self.monitor.response.learned:  # there may be something behind it too
+            yield from self._retreat(self._lead())
+            self.monitor.clear()
+        return False
+
+    def _away_m(self, place: np.ndarray, direction: np.ndarray) -> float:
+        """At the least."""
+        return float((place - self.monitor.steady_position) @ direction) - 1.5 * self.monitor.scatter_m
+
+    def _retreat(self, way: np.ndarray) -> _Manoeuvre[None]:
+        """Take back so much of what was commanded, and wait until the measurements show the arm at rest."""
+        response = self.monitor.response
+        heading, speed_m_s = -unit(way), min(_RETREAT_SPEED_M_S, self.safe_speed_m_s)
+        left_m = min(math.hypot(*way), _LONGEST_RETREAT_M) / response.gain
+        while left_m > 1e-4:
+            speed, began = min(speed_m_s, left_m / self._settings.tick_s), self._now
+            yield heading * speed
+            left_m -= speed * (self._now - began)
+        yield from self._rest(response.lag_s + self._averaging_s())
+
+    def _rest(self, seconds: float) -> _Manoeuvre[None]:
+        """Until so long has been measured."""
+        ends_at = self._now + seconds
+        while self.monitor.seen_at < ends_at:
+            yield _STILL
+
+    def _lead(self) -> np.ndarray:
+        """From where the tool was last seen to where it has been told to be."""
+        return self.monitor.shortfall + self.monitor.unseen(self._now)
+
+    def _averaging_s(self) -> float:
+        """For the noise to even out, and a lagging arm to catch up."""
+        return self.monitor.response.lag_s + 100 * self.monitor.scatter_m
+
+
+def _direction(behind: np.ndarray, heading: np.ndarray) -> np.ndarray:
+    """In which the tool is held back. A force sensor may have stopped it before it fell behind at all."""
+    return unit(behind) if math.hypot(*behind) > _STALLED_M / 2 else heading
