@@ -19,6 +19,7 @@ _STEPS_PER_METRE = 65.0
 _BUMP_STEPS = 20.0  # backing off, and getting behind the object again
 _GRAZE_STEPS_PER_METRE = 500.0
 _DRAG_STEPS = 30.0
+_LANDING_STEPS = 90.0  # for coming down on a wall, which a drag and its detour usually follow
 _NO_ROOM = (0.4, 0.7)  # nearness behind the object at which a drag becomes possible, and sure
 _ALIKE_M = 0.03  # moves whose ends differ by this much share most of their history
 _DISTRUSTED_CROSSINGS = 0.15
@@ -43,12 +44,15 @@ class Lattice:
         blocks = np.array_split(self.points[:, None], 1 + len(self.points) // _STARTS_PER_BLOCK)
         crossings, grazing = np.concatenate([self.suspicion.along(block, self.points) for block in blocks], 1)
         reach = pushing.object_radius_m + pushing.finger_radius_m
-        behind = starts - reach * (ends - starts) / np.maximum(lengths, 1e-6)[..., None]
-        self.no_room = np.interp(self.suspicion.nearness(behind), _NO_ROOM, (0, 1))
+        headings = (ends - starts) / np.maximum(lengths, 1e-6)[..., None]
+        self.no_room = np.interp(self.suspicion.nearness(starts - reach * headings), _NO_ROOM, (0, 1))
+        landing = _LANDING_STEPS * self.suspicion.underfoot(starts - pushing.standoff_m * headings)
         wasted, failures, successes = self._history(memory)
 
         # What even a move that works will cost, beside what is suspected.
-        self.careful = self.modelled + _GRAZE_STEPS_PER_METRE * grazing + _DRAG_STEPS * self.no_room
+        self.careful = (
+            self.modelled + _GRAZE_STEPS_PER_METRE * grazing + np.maximum(landing, _DRAG_STEPS * self.no_room)
+        )
         # CMAX's set X: the moves that the model is thought to have wrong.
         self.distrusted = (crossings > _DISTRUSTED_CROSSINGS) | (failures > 0.5 + successes)
         # CMAX++'s learned price: the expected steps per success. It grows without limit while a move keeps failing.

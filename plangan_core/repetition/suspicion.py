@@ -18,27 +18,33 @@ _SHARED_CAUSE_M = 0.015
 _SHARED_CAUSE_ODDS = 8.0
 _FALSE_ALARM_ODDS = 0.005
 _CORE_SD_M = 0.008
+_FINGER_SD_M = 0.014
 _MARGIN_M = 0.1
 
 
 class Suspicion:
-    """Two maps over the workspace, built from a memory."""
+    """Three maps over the workspace, built from a memory."""
 
     def __init__(self, memory: Memory, workspace: Box, object_radius_m: float) -> None:
         self._origin = np.floor((np.array(workspace.low[:2]) - _MARGIN_M) / CELL_M)
         self._shape = tuple((np.ceil((np.array(workspace.high[:2]) + _MARGIN_M) / CELL_M) - self._origin).astype(int))
         free = self._swept(np.reshape(list(memory.trail), (-1, 2)) * CELL_M, 0.85 * object_radius_m)
         points = np.reshape([bump[:2] for bump in memory.bumps], (-1, 2))
-        self._core, self._fringe = np.zeros(self._shape), np.zeros(self._shape)
+        self._core, self._underfoot, self._fringe = np.zeros((3, *self._shape))
         for index, bump in enumerate(memory.bumps):
             walls = self._walls_behind(bump, np.delete(points, index, 0), free)
             # Several bumps on one wall do not make it several walls, hence the maximum.
             self._core = np.maximum(self._core, self._blurred(walls, _CORE_SD_M))
+            self._underfoot = np.maximum(self._underfoot, self._blurred(walls, _FINGER_SD_M))
             self._fringe = np.maximum(self._fringe, self._blurred(walls, object_radius_m))
 
     def nearness(self, points: np.ndarray) -> np.ndarray:
         """(..., 2) -> (...): 1 on a sure wall, 0.6 an object's radius from it, and 0 far away."""
         return np.asarray(self._fringe.take(self._cells(points[..., 0], points[..., 1])))
+
+    def underfoot(self, points: np.ndarray) -> np.ndarray:
+        """(..., 2) -> (...): the chance that a gripper which comes down there lands on a wall."""
+        return np.asarray(self._underfoot.take(self._cells(points[..., 0], points[..., 1])))
 
     def along(self, starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For straight moves: the walls that each is expected to cross, and its integral of `nearness` in metres."""

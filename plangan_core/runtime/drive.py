@@ -69,7 +69,7 @@ class Drive:
         self._take_in(step, follows)
         if (ending := self._ending(step)) is not None:
             return ending
-        if step.safety.probing:
+        if step.safety.probing and not (self.task.pushing and self._arrived()):
             # The budget may be overrun, or goals of one step would never hear of an obstacle.
             return self._send(self._last_move)
         command = next(self._motion, None)
@@ -135,7 +135,9 @@ class Drive:
     def _stalled(self, gripper: Gripper, stall: Stall) -> Result | None:
         if stall.cause is StallCause.END_OF_REACH:
             x, y, z = stall.position
-            return self.result(Outcome.OUT_OF_REACH, f"the arm stops at ({x:.2f}, {y:.2f}, {z:.2f}), touching nothing")
+            causes = "it is at the end of its reach, or its controller has stopped"
+            message = f"the arm stops at ({x:.2f}, {y:.2f}, {z:.2f}), touching nothing: {causes}"
+            return self.result(Outcome.OUT_OF_REACH, message)
         if recovery := self._jams.recovery(gripper, stall, self._path, self.goal.target):
             self._motion = self._pursue(after=recovery)
             return None
@@ -159,10 +161,11 @@ class Drive:
         self._planner.reset()
         gripper, pushing = self._gripper, self.task.pushing
         if gripper and pushing:
+            start = gripper.object
             if self.goal.approach == Approach.DRAG and not self._arrived():
                 yield from drag(gripper, pushing, self.goal.target)
             if self.goal.approach != Approach.PLANNED and not self._arrived():
-                yield from approach_from_above(gripper, pushing, self.goal.target)
+                yield from approach_from_above(gripper, pushing, self.goal.target, free=start)
 
     def _pursue(self, after: Motion[None]) -> Motion[None]:
         """It ends when the goal is reached."""

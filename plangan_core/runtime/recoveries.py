@@ -29,6 +29,7 @@ _OPENING_STEPS = 4
 _DRAG_PRESS_M = 0.001
 _PRESS_PER_STEP_M = 0.0005
 _STROKE_STEPS = 5
+_ROOM = 0.65  # of the standoff: the least in which the gripper fits behind the object
 _DRAG_SPEED = 0.3
 _DRAG_STROKES = 5
 
@@ -79,10 +80,17 @@ class Gripper:
             before_m = remaining_m if self.state.came_from(action) else math.inf
 
 
-def approach_from_above(gripper: Gripper, pushing: Pushing, target: np.ndarray) -> Motion[None]:
-    """Set the gripper down behind the object, ready to push it toward `target`."""
+def approach_from_above(
+    gripper: Gripper, pushing: Pushing, target: np.ndarray, free: np.ndarray | None = None
+) -> Motion[None]:
+    """Set the gripper down behind the object, ready to push it toward `target`, or on a `free` place near there."""
     yield from _lift(gripper, pushing)
     behind = gripper.object - unit((target - gripper.object) * LEVEL) * pushing.standoff_m
+    if free is not None and math.dist(free[:2], gripper.object[:2]) > _ROOM * pushing.standoff_m:
+        # The object covered more than the gripper does.
+        behind = free + unit((free - gripper.object) * LEVEL) * 0.8 * (
+            pushing.object_radius_m - pushing.finger_radius_m
+        )
     yield from gripper.move(_at(behind, pushing.travel_height_m), within_m=0.012)
     yield from gripper.move(_at(behind, pushing.push_height_m), within_m=0.015)
 
@@ -93,7 +101,7 @@ def drag(gripper: Gripper, pushing: Pushing, target: np.ndarray) -> Motion[None]
     No push frees an object that lies against a wall. The fingertips must grip it better than the table does.
     """
     start = gripper.object
-    enough = min(0.7 * pushing.standoff_m, float(np.linalg.norm(target - start)))
+    enough = min(_ROOM * pushing.standoff_m, float(np.linalg.norm(target - start)))
     yield from _lift(gripper, pushing)
     for _ in range(_DRAG_STROKES):
         direction = unit((target - gripper.object) * LEVEL)
@@ -121,7 +129,9 @@ def within_table(gripper: Gripper, action: np.ndarray) -> np.ndarray:
     push = unit(offset)
     room = np.where(push > 0, workspace.high[:2] - position, position - workspace.low[:2]) + _OVERSHOOT_M
     gap_m = math.hypot(*offset) - _TOUCHING * (pushing.object_radius_m + pushing.finger_radius_m)
-    allowed_m = float((room.clip(0) / (np.abs(push) + 1e-6)).min()) + max(0.0, gap_m)
+    # An object that is out already may be wider than the gap says, so the gripper keeps further off.
+    ways = np.where(room > 0, room / (np.abs(push) + 1e-6), room * np.abs(push))
+    allowed_m = max(0.0, float(ways.min()) + max(0.0, gap_m))
     excess = max(0.0, action[:2] @ push - allowed_m / gripper.arm.metres_per_action)
     return np.append(action[:2] - excess * push, action[2:]) if excess else action
 

@@ -15,7 +15,9 @@ _JAM_STEPS = 20
 _PROGRESS_M = 0.008
 _STEEP = 0.25  # of a unit vector's z
 _WEDGED = 0.45
+_WEDGES = 2  # in one goal, after which the object is known to wedge
 _FROM_ABOVE = 0.9
+_TOWARD_OBJECT = 0.7  # of a unit vector: a stall that points further aside is the fingers' own
 _LIFTED_M = 0.015
 _TIPPED_M = 0.0025
 _TIPPING_STEPS = 8  # that a probe may have taken
@@ -30,6 +32,7 @@ class Jams:
     def __init__(self) -> None:
         self._places: list[np.ndarray] = []  # of the object, at the jams since it last made progress
         self._jammed_until = 0  # a length of the path
+        self._wedges = 0
 
     def recovery(
         self, gripper: Gripper, stall: Stall, path: Sequence[np.ndarray], target: np.ndarray
@@ -38,9 +41,11 @@ class Jams:
         if _landed_beside_object(gripper, stall):
             self._places = []
             return None
+        near, by_object = math.dist(gripper.object, stall.position) < _NEAR_M, contact_of(gripper, stall).by_object
+        self._wedges += bool(gripper.task.pushing and near and _WEDGED < -stall.direction[2] < _FROM_ABOVE)
         # A wedged object also holds on to a gripper that tries to leave it.
-        leaving = math.dist(gripper.object, stall.position) < _NEAR_M and not contact_of(gripper, stall).by_object
-        if not ((leaving and len(path) < self._jammed_until) or _may_be_a_jam(gripper, stall, path)):
+        held = not by_object and len(path) < self._jammed_until
+        if not ((near and (held or self._wedges >= _WEDGES)) or _may_be_a_jam(gripper, stall, path)):
             return None
         self._places = [*(each for each in self._places if math.dist(each, path[-1]) < _PROGRESS_M), path[-1]]
         self._jammed_until = len(path) + _JAM_STEPS
@@ -53,8 +58,9 @@ class Jams:
         return ease_off(gripper) if _holds_object(gripper) else reach_round(gripper)
 
     def is_wedged(self, gripper: Gripper, stall: Stall) -> bool:
-        """Every recovery has failed, and the push is still resisted from below, which no wall does."""
-        return bool(gripper.task.pushing and len(self._places) > _RECOVERIES and abs(stall.direction[2]) > _WEDGED)
+        """Every recovery has failed, and the push has been resisted from below, which no wall does."""
+        from_below = abs(stall.direction[2]) > _WEDGED or self._wedges >= _WEDGES
+        return bool(gripper.task.pushing and len(self._places) > _RECOVERIES and from_below)
 
 
 def contact_of(gripper: Gripper, stall: Stall) -> Contact:
@@ -64,7 +70,7 @@ def contact_of(gripper: Gripper, stall: Stall) -> Contact:
         return Contact(position, by_object=True) if _holds_object(gripper) else Contact(stall.position, by_object=False)
     offset, level = (position - stall.position) * LEVEL, stall.direction * LEVEL
     beside = math.hypot(*offset) < 0.9 * pushing.standoff_m and stall.position[2] < pushing.touch_height_m - _LIFTED_M
-    if beside and unit(offset) @ level > 0.1:
+    if beside and unit(offset) @ level > _TOWARD_OBJECT:
         # Friction at the fingers turns the resistance one way or the other, so where they touch counts as much.
         return Contact(position + unit(unit(level) + unit(offset)) * pushing.object_radius_m, by_object=True)
     return Contact(stall.position + stall.direction * pushing.finger_radius_m, by_object=False)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 from plangan_core.errors import InputError
 from plangan_core.runtime.drive import Drive
-from plangan_core.runtime.goal import Goal, Outcome, Result
+from plangan_core.runtime.goal import Approach, Goal, Outcome, Result
 from plangan_core.runtime.planner import Planner
 from plangan_core.runtime.protocol import HOLD, Command, Step
 
@@ -45,6 +45,7 @@ class _Blockage:
     run: _Run
     result: Result
     at: float
+    streamed: bool  # the goal is being sent again and again
 
 
 class Supervisor:
@@ -56,7 +57,7 @@ class Supervisor:
         self._run: _Run | None = None
         self._noise_m = 0.0  # of the robot, as last reported
         self._requested_at = -math.inf
-        self._blockage: _Blockage | None = None  # of a goal that is still being sent
+        self._blockage: _Blockage | None = None  # of the latest goal to end
 
     @property
     def drive(self) -> Drive | None:
@@ -136,9 +137,8 @@ class Supervisor:
         follows = run.command is None or (step.step == run.command.step + 1 and not run.taken_back)
         answer = run.drive.step(step, follows=follows)
         if isinstance(answer, Result):
-            # The arm is held while a blocked goal is sent again, so that then counts as a stream too.
-            again = run.resent or (self._blockage is not None and self._blockage.run.drive.resembles(run.drive.goal))
-            self._blockage = _Blockage(run, answer, now) if again and answer.outcome is Outcome.BLOCKED else None
+            blocked = answer.outcome is Outcome.BLOCKED
+            self._blockage = _Blockage(run, answer, now, self._is_streamed(run)) if blocked else None
             self._finish(run, answer)
             return False
         run.stale_at = now + (self._step_timeout_s if run.command else self._start_timeout_s)
@@ -146,14 +146,20 @@ class Supervisor:
         self._send(run.command)
         return True
 
+    def _is_streamed(self, run: _Run) -> bool:
+        """A goal that ends before it is sent again counts too, unless it asks for an approach, as a retry does."""
+        last, goal = self._blockage, run.drive.goal
+        again = last and last.run.drive.resembles(goal) and (last.streamed or goal.approach == Approach.PLANNED)
+        return run.resent or bool(again)
+
     def _known_blockage(self, now: float, drive: Drive, step: Step) -> Result | None:
         """A goal that is sent again and again must not ram the arm into the same obstacle again and again."""
         blockage, task = self._blockage, drive.task
-        if blockage is None or now - blockage.at > _RETRY_AFTER_S or blockage.run.episode != step.episode:
+        if not (blockage and blockage.streamed and now - blockage.at <= _RETRY_AFTER_S):
             return None
         position = task.achieved(step.observation)
         unmoved = task.distance(position, blockage.result.position) < task.tolerance_m / 5
-        if not (unmoved and blockage.run.drive.resembles(drive.goal)):
+        if not (unmoved and blockage.run.episode == step.episode and blockage.run.drive.resembles(drive.goal)):
             return None
         distance_m = task.distance(position, drive.goal.target)
         if distance_m < drive.goal.tolerance_m:

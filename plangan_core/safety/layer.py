@@ -175,11 +175,12 @@ class SafetyLayer:
         place, direction = monitor.steady_position, _direction(behind, heading)
         came_free = yield from self._back_off(behind, direction)
         if not monitor.response.learned:
-            yield from self._learn_response(direction)
-            came_free = self._away_m(place, direction) > _BACK_OFF_M / 2
+            came_free = yield from self._learn_response(place, direction)
             monitor.clear()
         touching = self._force_n >= self._settings.touch_force_n
         cause = StallCause.OBSTACLE if touching else StallCause.NO_RESPONSE
+        if self._untouched(self._now) and monitor.response.learned:  # a stretched arm is slow to come back too
+            cause = StallCause.END_OF_REACH
         if came_free:
             monitor.response.discard()
             resisted = yield from self._probe_along(heading, place @ heading + _PAST_M + 2 * monitor.scatter_m)
@@ -211,7 +212,7 @@ class SafetyLayer:
         yield from self._retreat(self._lead())
         return None
 
-    def _learn_response(self, heading: np.ndarray) -> _Manoeuvre[None]:
+    def _learn_response(self, place: np.ndarray, heading: np.ndarray) -> _Manoeuvre[bool]:
         """A sluggish arm cannot be told from a stopped one until it has been seen in free space, such as behind it."""
         response = self.monitor.response
         yield from self._rest(_UNKNOWN_LAG_S)
@@ -219,7 +220,9 @@ class SafetyLayer:
         yield from self._rest(_UNKNOWN_LAG_S)
         yield from self._retreat(heading * _LONGEST_RETREAT_M)
         yield from self._rest(_UNKNOWN_LAG_S)
-        response.confirm(self._now, quarantine_s=0.0)
+        if moved := self._away_m(place, heading) > _BACK_OFF_M:  # an arm that is switched off has no gain to learn
+            response.confirm(self._now, quarantine_s=0.0)
+        return moved
 
     def _back_off(self, behind: np.ndarray, direction: np.ndarray) -> _Manoeuvre[bool]:
         """Until the tool is seen to come away, which alone shows that the force is off. Say whether it did."""

@@ -118,11 +118,11 @@ def test_no_plan_between_logged_places_goes_through_the_wall(routes_file):
     assert not any(crosses(list(plan), load_world("long_wall")) for plan in plans)
 
 
-def test_a_target_that_the_logs_never_came_near_is_refused_before_anything_moves(plangan, routes_file, tmp_path):
+def test_a_target_that_the_logs_never_came_near_is_refused_before_anything_moves(failure, routes_file, tmp_path):
     (tmp_path / "world.yaml").write_text("start: [1.22, 0.75]\ntargets: [[1.14, 1.02]]")
     record = tmp_path / "record"
 
-    result = plangan(
+    result = failure(
         "repeat", "fetch_push", "--world", tmp_path / "world.yaml", "--routes", routes_file, "--record", record
     )
 

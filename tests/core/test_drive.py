@@ -1,14 +1,18 @@
 """Single goals on the real simulator."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from plangan_core import Planner
 from plangan_core.errors import InputError
 from plangan_core.runtime.drive import Drive
 from plangan_core.runtime.goal import Approach, Goal, Outcome
 from plangan_core.runtime.protocol import CommandGate
+from plangan_core.runtime.spec import Box
 from plangan_core.simulation import reach
 from plangan_core.tasks.fetch import layout
 from plangan_core.tasks.fetch.push import FetchPush
@@ -97,9 +101,9 @@ def test_a_gripper_left_above_the_cube_still_gets_it_home(planner):
 
 def test_a_fallen_cube_or_a_broken_observation_ends_the_goal(planner):
     def outcome(index, value):
-        observation = FetchSimulator(FetchPush(), seed=0).observation
-        observation[index] = value
-        return Drive(planner, to(1.4, 0.8)).step(observation, np.empty(0)).outcome
+        step = FetchSimulator(FetchPush(), seed=0).report()
+        step.observation[index] = value
+        return Drive(planner, to(1.4, 0.8)).step(step).outcome
 
     assert outcome(5, 0.025) is Outcome.OBJECT_LOST
     assert outcome(20, np.nan) is Outcome.INVALID_OBSERVATION
@@ -122,6 +126,45 @@ def test_a_bad_goal_is_named(planner, goal, cause):
         Drive(planner, goal)
 
 
+@pytest.mark.parametrize(
+    ("model", "noise_m", "finest", "cause"),
+    [
+        ("fetch_push", 0.0, 0.003, "controller"),
+        ("fetch_push_plato", 0.0, 0.01, "controller"),
+        ("fetch_push", 0.002, 0.008, "2 mm of noise"),
+    ],
+)
+def test_a_tolerance_that_cannot_be_met_is_refused_with_the_finest_that_can(model, noise_m, finest, cause):
+    planner, step = Planner.load(model), FetchSimulator(FetchPush(), seed=0).report()._replace(noise_m=noise_m)
+
+    with pytest.raises(InputError, match=f"{cause}.*the finest is {finest}$"):
+        Drive(planner, to(1.4, 0.8, tolerance_m=0.002), noise_m)
+    assert isinstance(Drive(planner, to(1.4, 0.8, tolerance_m=finest), noise_m).step(step), np.ndarray)
+
+
+def test_noise_that_the_first_observation_reveals_refuses_the_goal_too(planner):
+    step = FetchSimulator(FetchPush(), seed=0).report()._replace(noise_m=0.002)
+
+    result = Drive(planner, to(1.4, 0.8, tolerance_m=0.005)).step(step)
+
+    assert (result.outcome, result.steps) == (Outcome.INVALID_GOAL, 0)
+
+
+def test_a_student_honours_the_tolerance():
+    student, simulator = Planner.load("fetch_push_plato", 0), FetchSimulator(FetchPush(), load_world("empty"))
+    for x, y in [(1.42, 0.85), (1.3, 0.65), (1.4, 0.7)]:
+        assert reach(student, simulator, to(x, y, tolerance_m=0.02)).outcome is Outcome.REACHED
+        assert np.linalg.norm(simulator.observation[layout.CUBE][:2] - (x, y)) < 0.02
+
+
+@pytest.mark.parametrize(("goal_dim", "cause"), [(1, "y and z must be 0"), (4, "have 4 values")])
+def test_a_point_that_is_no_goal_of_the_task_is_named(planner, goal_dim, cause):
+    task = replace(planner.task, arm=None, pushing=None, workspace=Box((0,) * goal_dim, (2,) * goal_dim))
+
+    with pytest.raises(InputError, match=cause):
+        to(1.3, 0.75).resolved(task)
+
+
 def test_with_no_commands_the_arm_holds_for_a_minute():
     simulator = FetchSimulator(FetchPush(), World(start=(1.2, 0.6)))
     for _ in range(4):
@@ -132,7 +175,7 @@ def test_with_no_commands_the_arm_holds_for_a_minute():
 
 @given(st.lists(st.one_of(st.none(), st.tuples(st.booleans(), st.integers(-3, 1)))), st.integers(0, 1))
 def test_the_gate_passes_only_fresh_commands_of_this_episode_and_each_once(events, max_age):
-    gate, obeyed = CommandGate(action_dim=2, max_age_steps=max_age), []
+    gate, obeyed = CommandGate(Box((-1, -1), (1, 1)), max_age_steps=max_age), []
     for event in events:
         if event is not None:
             same_episode, lead = event
@@ -147,19 +190,19 @@ def test_the_gate_passes_only_fresh_commands_of_this_episode_and_each_once(event
     assert obeyed == sorted(set(obeyed))
 
 
-def test_the_gate_refuses_a_malformed_action_and_clips_a_large_one():
-    gate = CommandGate(action_dim=2, max_age_steps=0)
+def test_the_gate_refuses_a_malformed_action_and_clips_to_the_task_s_limits():
+    gate = CommandGate(Box((-3, 0), (3, 0.2)), max_age_steps=0)
 
     assert not gate.offer(gate.episode, 0, np.array([0.0, np.nan]))
     assert not gate.offer(gate.episode, 0, np.zeros(3))
     assert gate.offer(gate.episode, 0, np.array([5.0, -0.5]))
-    assert gate.advance().tolist() == [1.0, -0.5]
+    assert gate.advance().tolist() == [3.0, 0.0]
 
 
 @pytest.mark.parametrize(("world", "outcome"), [("empty", Outcome.REACHED), ("long_wall", Outcome.BLOCKED)])
 def test_commands_that_are_always_a_step_late_are_still_guarded(planner, world, outcome):
     simulator, drive, in_flight = FetchSimulator(FetchPush(), load_world(world)), Drive(planner, to(1.46, 0.75)), None
-    while isinstance(answer := drive.step(simulator.observation, simulator.applied_action), np.ndarray):
+    while isinstance(answer := drive.step(simulator.report()), np.ndarray):
         simulator.step(in_flight)
         in_flight = answer
 

@@ -46,8 +46,10 @@ def test_remembering_beats_forgetting():
 
 
 @pytest.mark.parametrize(("strategy", "completed"), [("cmax", True), ("cmaxpp", True), ("none", False)])
-def test_only_the_planner_alone_is_stopped_by_a_wall(plangan, strategy, completed):
-    result = plangan("repeat", "fetch_push", "--world", "long_wall", "--strategy", strategy, "--repetitions", 2)
+def test_only_the_planner_alone_is_stopped_by_a_wall(plangan, failure, strategy, completed):
+    run = plangan if completed else failure
+
+    result = run("repeat", "fetch_push", "--world", "long_wall", "--strategy", strategy, "--repetitions", 2)
 
     assert result["completed"] is completed
 

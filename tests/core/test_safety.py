@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 from benchmarks.safety import obstacles
 from benchmarks.safety.audit import Audit
 from benchmarks.safety.clear_table import PICK, SETUPS, chain
+from benchmarks.safety.panda import PandaSettings
 from benchmarks.safety.parts import PARTS
-from benchmarks.safety.robots import NOISY, SLUGGISH, Setup, make_robot
+from benchmarks.safety.robots import NOISY, PANDA_FLAWS, SLUGGISH, Setup, make_robot
 from plangan_core.robot.adapter import RobotSettings
 from plangan_core.runtime.goal import Approach, Goal, Outcome
 from plangan_core.runtime.protocol import StallCause
@@ -57,7 +58,8 @@ def test_a_cube_of_any_mass_stops_at_a_thin_wall_and_is_let_go(flaws, mass):
     assert result.contact.point[0] == pytest.approx(1.33, abs=0.02)
     assert_gentle(audit)
     robot.run(0.5)
-    assert not Audit(robot).past_m and np.linalg.norm(robot.lead(touching=False)) < 0.002
+    assert not Audit(robot).past_m
+    assert np.linalg.norm(robot.lead(touching=False)) < 0.002
 
 
 def test_the_audit_sees_an_arm_that_presses_on_and_the_wall_holds_even_so():
@@ -97,7 +99,7 @@ def test_exploration_is_stopped_by_a_wall(flaws):
 def test_goals_of_one_step_hear_of_the_wall(flaws):
     robot, audit = audited(flaws=flaws, world=walled())
 
-    outcomes = [robot.reach(replace(BEHIND_WALL, max_steps=1)).outcome for _ in range(25)]
+    outcomes = [robot.reach(replace(BEHIND_WALL, max_steps=1)).outcome for _ in range(40)]
 
     assert set(outcomes) == {Outcome.OUT_OF_STEPS, Outcome.BLOCKED}
     assert_gentle(audit)
@@ -179,34 +181,40 @@ def test_a_goal_that_needs_the_gripper_beyond_its_limits_is_out_of_reach():
 
 
 def test_the_end_of_the_arm_s_reach_is_no_obstacle():
-    robot, audit = audited(model=PICK, world=World(start=START))
-    for _ in range(60):
-        robot.simulator.step(np.array([0.7, 0.7, 0.7, 0.0]))
-        if stall := robot.simulator.safety.stall:
-            break
+    far = RobotSettings(limits=Box(layout.GRIPPER_LIMITS.low, (3, 3, 3)))
+    robot, audit = audited(
+        model=PICK, flaws=replace(PANDA_FLAWS, force_sensor=True), panda=PandaSettings(), settings=far
+    )
+    while robot.now < 15 and not robot.adapter.layer.stall:
+        step = robot.latest
+        robot.run(until=lambda step=step: robot.latest is not step)
+        robot.adapter.offer(robot.now, robot.latest.episode, robot.latest.step, np.array([1.0, 0, 0, 0]))
 
-    assert stall.cause is StallCause.END_OF_REACH
+    assert robot.adapter.layer.stall.cause is StallCause.END_OF_REACH
     assert not audit.touched
 
 
-def test_an_arm_that_does_not_obey_is_no_obstacle():
-    robot, _ = audited(flaws=replace(NOISY, gain=0.0), world=World(start=START))
+@pytest.mark.parametrize("seed", range(3))
+def test_an_arm_that_does_not_obey_is_no_obstacle(seed):
+    robot, _ = audited(flaws=replace(NOISY, gain=0.0), world=World(start=START), seed=seed)
 
     result = robot.reach(BEHIND_WALL)
 
     assert (result.outcome, result.contact) == (Outcome.INVALID_OBSERVATION, None)
     assert "is its controller running" in result.message
+    assert robot.adapter.layer.monitor.response.gain > 0.5  # or it would lurch when the controller starts
 
 
 def test_a_probe_stops_when_its_goal_does():
-    robot, audit = audited(flaws=NOISY, world=walled())
+    robot, _audit = audited(flaws=NOISY, world=walled())
     robot.send(BEHIND_WALL)
     robot.run(until=lambda: robot.adapter.layer.probing)
 
     robot.supervisor.interrupt(Outcome.CANCELED, "")
     robot.run(2.0)
 
-    assert not robot.adapter.layer.probing and not robot.twist.any()
+    assert not robot.adapter.layer.probing
+    assert not robot.twist.any()
     assert robot.latest.safety.stall is None
     assert robot.reach(Goal(np.array([1.2, 0.6, 0.0]), max_steps=3)).outcome is Outcome.OUT_OF_STEPS
 
@@ -220,7 +228,9 @@ def test_no_controller_pushes_the_cube_over_the_edge(model):
 
     robot.reach(Goal(np.array([1.3, 0.9, 0.0]), max_steps=40))
 
-    assert 1.51 < robot.part[0] < layout.TABLE.high[0] - 0.005
+    robot.run(1.0)
+    assert 1.51 < robot.part[0] < layout.TABLE.high[0]
+    assert robot.part[2] == pytest.approx(layout.CUBE_REST_HEIGHT, abs=0.001)
 
 
 vectors = st.tuples(*[st.floats(-2, 2)] * 3).map(np.array)

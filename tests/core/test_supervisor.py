@@ -75,7 +75,8 @@ def test_a_moving_target_is_followed(flaws):
 @pytest.mark.parametrize("rate_hz", [2, 25])
 def test_a_blocked_goal_that_keeps_coming_does_not_ram_the_wall_but_is_tried_again_later(flaws, rate_hz):
     robot, audit = audited(flaws=flaws, world=walled())
-    assert stream(robot, cycle([BEHIND_WALL]), rate_hz, math.inf)[-1].outcome is Outcome.BLOCKED
+    for _ in range(2):  # a goal that ends before it is sent again is tried once more
+        assert stream(robot, cycle([BEHIND_WALL]), rate_hz, math.inf)[-1].outcome is Outcome.BLOCKED
     robot.run(0.2)
     place, stalls = robot.gripper, robot.latest.safety.stall.number
 
