@@ -3,10 +3,12 @@
 import traceback
 from collections import OrderedDict
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import Any
 
 from action_msgs.msg import GoalStatus
 from rclpy.action import ActionServer, CancelResponse
+from rclpy.impl.implementation_singleton import rclpy_implementation as _rclpy
 from rclpy.node import Node
 from rclpy.serialization import deserialize_message, serialize_message
 
@@ -67,7 +69,8 @@ class TruthfulServer(ActionServer):
         else:
             response.status = GoalStatus.STATUS_UNKNOWN
             response.result = self._failure(f"this goal is not among the last {RESULTS_KEPT:,} that this server ended")
-        self._handle.send_result_response(header, response)
+        with suppress(_rclpy.RCLError):  # the client has gone
+            self._handle.send_result_response(header, response)
 
     def _failure(self, message: str) -> Any:
         return self.action_type.Result(error_code=self.action_type.Result.INTERNAL_ERROR, error_msg=message)

@@ -32,6 +32,20 @@ def steady_clock() -> Clock:
     return Clock(clock_type=ClockType.STEADY_TIME)
 
 
+class ArmClock:
+    """The time in which an arm moves: steady, or with `use_sim_time` the simulator's. It never goes back."""
+
+    def __init__(self, node: Node) -> None:
+        self.source = node.get_clock() if node.get_parameter("use_sim_time").value else steady_clock()  # for timers
+        self._read_ns, self._elapsed_ns = self.source.now().nanoseconds, 0
+
+    def now(self) -> float:
+        """In seconds."""
+        before_ns, self._read_ns = self._read_ns, self.source.now().nanoseconds
+        self._elapsed_ns += max(0, self._read_ns - before_ns)
+        return float(self._elapsed_ns) / 1e9
+
+
 def age_s(node: Node, header: Header) -> float:
     """How long ago a message was stamped, by the node's clock."""
     return float(node.get_clock().now().nanoseconds - Time.from_msg(header.stamp).nanoseconds) / 1e9

@@ -48,6 +48,8 @@ def _describe(conditions: Mapping[str, Any], defaults: dict[str, Any], frame: st
         values = {
             name: ParameterValue(LaunchConfiguration(name), value_type=type(parameters[name].default)) for name in given
         }
+        if "robot_bridge" in conditions and "lockstep" in values:  # the played arm then keeps the time
+            values["use_sim_time"] = values["lockstep"]
         nodes = [
             Node(
                 package="plangan_ros",

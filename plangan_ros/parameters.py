@@ -72,7 +72,7 @@ NODES: dict[str, dict[str, Parameter]] = {
         "task": Parameter("fetch_push", "One of the shipped tasks."),
         "world": Parameter("", "For Fetch, a shipped world's name or a world file; empty for the stock table."),
         "seed": Parameter(0, "Of the first episode, and of the played arm's flaws.", _SEEDS),
-        "lockstep": Parameter(False, "Step once for each command, and not in real time."),
+        "lockstep": Parameter(False, "Step once for each command or twist, and not in real time."),
         "viewer": Parameter(False, "Open MuJoCo's window."),
         "publish_clock": Parameter(True, "Publish /clock. With several robots, only one may."),
         "play_arm": Parameter(False, "Play a real arm for robot_bridge, with the flaws under `arm`."),

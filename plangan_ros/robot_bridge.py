@@ -1,7 +1,6 @@
 """A real arm behind the control protocol: poses and `command` in, `observation` and a twist out."""
 
 import math
-import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -20,7 +19,7 @@ from plangan_core.runtime.frames import Pose
 from plangan_core.runtime.spec import Box
 from plangan_core.tasks import get_shipped_task
 from plangan_ros import markers
-from plangan_ros.conventions import NEWEST_ONLY, age_s, declare_parameters, steady_clock
+from plangan_ros.conventions import NEWEST_ONLY, ArmClock, age_s, declare_parameters
 from plangan_ros.diagnostics import ERROR, OK, WARN, Health, report_health
 from plangan_ros.messages import from_point, observation_to_message, to_vector
 from plangan_ros.msg import Command, Observation
@@ -47,7 +46,7 @@ class RobotBridge(Node):
             tool_axis=parameters["tool.axis"],
             table_z_m=parameters["table.z"],
         )
-        self._adapter = RobotAdapter(self._task, settings)
+        self._adapter, self._time = RobotAdapter(self._task, settings), ArmClock(self)
         self._frame, self._model_frame = parameters["frame"], parameters["model_frame"]
         self._model, self._tool = model_pose(parameters), grip_point(parameters)
         self._robot = self._model.inverse()  # its frame, in the model's
@@ -69,8 +68,8 @@ class RobotBridge(Node):
             self.create_subscription(kind, topic, partial(self._receive, topic, see), qos_profile_sensor_data)
         self.create_subscription(Command, "command", self._on_command, NEWEST_ONLY)
         self._enabler = self.create_service(SetBool, "enable", self._on_enable)
-        self._stepper = self.create_timer(self._adapter.period_s, self._step, clock=steady_clock())
-        self.create_timer(TWIST_PERIOD_S, self._send_motion, clock=steady_clock())
+        self._stepper = self.create_timer(self._adapter.period_s, self._step, clock=self._time.source)
+        self.create_timer(TWIST_PERIOD_S, self._send_motion, clock=self._time.source)
         report_health(self, self._health)
         self.get_logger().info(f"Bridging {self._task.name} at up to {1 / self._adapter.period_s:.1f} Hz, once enabled")
 
@@ -86,6 +85,7 @@ class RobotBridge(Node):
             return response
         elif not self._adapter.enabled:
             self._adapter.enable(True)
+            self._send_motion()  # an arm in lockstep may be waiting for it
         response.success = True
         return response
 
@@ -93,17 +93,17 @@ class RobotBridge(Node):
         """One last twist of zero, and then silence, so that something else may drive the arm."""
         if self._adapter.enabled:
             self._adapter.enable(False)
-            self._send_twist(self._adapter.motion(time.monotonic()).velocity)
+            self._send_twist(self._adapter.motion(self._time.now()).velocity)
 
     def _on_command(self, command: Command) -> None:
-        if self._adapter.offer(time.monotonic(), command.episode, command.step, np.array(command.action)):
+        if self._adapter.offer(self._time.now(), command.episode, command.step, np.array(command.action)):
             self._send_motion()
             self._schedule_step()
 
     def _send_motion(self) -> None:
         self._adapter.outside_fault = self._twins.fault
         if self._adapter.enabled:
-            velocity, width_m = self._adapter.motion(time.monotonic())
+            velocity, width_m = self._adapter.motion(self._time.now())
             self._send_twist(velocity)
             if width_m is not None:
                 self._widths.publish(Float64(data=width_m))
@@ -114,7 +114,7 @@ class RobotBridge(Node):
         self._twists.publish(twist)
 
     def _step(self) -> None:
-        now, adapter = time.monotonic(), self._adapter
+        now, adapter = self._time.now(), self._adapter
         if step := adapter.step(now):
             self._observations.publish(observation_to_message(self._header(self._model_frame), self._task, step))
         self._schedule_step()
@@ -122,7 +122,7 @@ class RobotBridge(Node):
             self._canvas.draw(self._model_frame, lambda: markers.scene(self._task, adapter.estimate(now).observation))
 
     def _schedule_step(self) -> None:
-        self._stepper.timer_period_ns = round(1e9 * max(0.001, self._adapter.step_due_at - time.monotonic()))
+        self._stepper.timer_period_ns = round(1e9 * max(0.001, self._adapter.step_due_at - self._time.now()))
         self._stepper.reset()
 
     def _receive(self, topic: str, see: Callable[[float, Any], None], message: Any) -> None:
@@ -131,7 +131,7 @@ class RobotBridge(Node):
         try:
             if age < -_MAX_CLOCK_LEAD_S:
                 raise InputError(f"it is stamped {-age:.3f} s ahead of this node's clock")
-            see(time.monotonic() - age, message)
+            see(self._time.now() - age, message)
         except InputError as error:
             self._refusals[topic] = f"{topic} is refused: {error}"
             self.get_logger().error(self._refusals[topic], throttle_duration_sec=5.0)
@@ -160,12 +160,12 @@ class RobotBridge(Node):
         return self._robot @ self._transforms.in_robot_frame(message)
 
     def _fault(self) -> str | None:
-        adapter, now = self._adapter, time.monotonic()
+        adapter, now = self._adapter, self._time.now()
         fault = (adapter.silence(now) or adapter.fault()) if adapter.enabled else adapter.refusal(now)
         return self._twins.fault or (fault and "; ".join([fault, *self._refusals.values()]))
 
     def _health(self) -> Health:
-        ages, layer = self._adapter.ages(time.monotonic()), self._adapter.layer
+        ages, layer = self._adapter.ages(self._time.now()), self._adapter.layer
         values = {"enabled": self._adapter.enabled} | {f"age of the {name}, s": f"{s:.3f}" for name, s in ages.items()}
         values |= {
             "safe speed, m/s": f"{layer.safe_speed_m_s:.3f}",

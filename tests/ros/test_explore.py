@@ -3,21 +3,20 @@
 import signal
 import subprocess
 from contextlib import contextmanager
-from functools import partial
 
 import pytest
 
 from plangan_core.data.sources import load_episodes
 from plangan_core.tasks import get_task
 from plangan_ros.processes import node_command
-from tests.ros.conftest import Rig
+from tests.ros.conftest import SEALED, TOUCHING_X, Rig
 
 
 @pytest.fixture(scope="module")
 def robot():
     with Rig() as rig:
         rig.start("sim_bridge", lockstep=True)
-        rig.start("planner_server", start_timeout=60, observation_timeout=60)
+        rig.start("planner_server")
         rig.client.meet_strangers()
         yield rig
 
@@ -26,8 +25,7 @@ def robot():
 def exploring(rig, bag):
     explore, *ros_arguments = node_command("explore", rig.namespace)
     command = [explore, f"--out={bag}", "--steps=99999", *ros_arguments]
-    heed = partial(signal.signal, signal.SIGHUP, signal.SIG_DFL)  # in case the tests run under nohup
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=heed) as process:
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
             yield process
         finally:
@@ -51,17 +49,18 @@ def test_a_signal_leaves_a_recording_even_with_nobody_to_read_the_progress(robot
     assert steps_in(bag) >= saved > 0
 
 
-def test_a_goal_that_fails_stops_the_recording_with_its_message_and_keeps_the_steps(rig, tmp_path):
-    rig.start("sim_bridge", lockstep=True)
-    server = rig.start("planner_server")
+def test_an_obstacle_stops_the_recording_with_its_message_and_keeps_the_steps(rig, tmp_path):
+    (tmp_path / "world.yaml").write_text(SEALED)
+    rig.start("sim_bridge", world=tmp_path / "world.yaml", lockstep=True)
+    rig.start("planner_server")
     with exploring(rig, bag := tmp_path / "bag") as process:
-        rig.client.spin_until(lambda: bag.exists() or process.poll() is not None)
-        rig.nodes["sim_bridge"].send_signal(signal.SIGINT)
-        _, errors = process.communicate(timeout=60)
+        rig.client.spin_until(lambda: process.poll() is not None)
+        errors = process.stderr.read()
 
-    assert (process.returncode, server.poll()) == (1, None)
-    assert errors.splitlines()[-1].startswith("explore: STALE_OBSERVATION after")
+    assert process.returncode == 1
+    assert errors.splitlines()[-1].startswith("explore: BLOCKED after")
     assert steps_in(bag) > 0
+    assert max(each.achieved.x for each in rig.observations) < TOUCHING_X + 0.008
 
 
 def test_a_bad_path_is_refused_before_any_robot_is_waited_for(rig, tmp_path):

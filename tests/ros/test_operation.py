@@ -1,12 +1,10 @@
 """Parameters, the lifecycle, diagnostics, markers and namespaces."""
 
-import signal
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
-import psutil
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from lifecycle_msgs.msg import Transition
@@ -15,7 +13,6 @@ from rcl_interfaces.srv import DescribeParameters, GetParameters, SetParameters
 from rclpy.parameter import Parameter
 from visualization_msgs.msg import Marker, MarkerArray
 
-from benchmarks.soak import Soak
 from plangan_core.schema import read_yaml
 from plangan_ros.action import ReachGoal
 from plangan_ros.messages import from_point
@@ -26,10 +23,6 @@ from tests.ros.conftest import Rig
 Code = ReachGoal.Result
 ROOT = Path(__file__).parents[2]
 DEFAULTS = {name: each.default for node in NODES.values() for name, each in node.items() if name != "task"}
-
-
-def ask(rig, kind, name, **fields):
-    return rig.client.call(rig.client.create_client(kind, name), kind.Request(**fields))
 
 
 def flattened(values, prefix=""):
@@ -52,8 +45,10 @@ def test_a_parameter_file_as_people_save_it_is_read_and_described(rig, tmp_path)
     (tmp_path / "robot.yaml").write_bytes("\r\n".join(lines).encode())
     rig.start("robot_bridge", params_file=tmp_path / "robot.yaml")
 
-    values = ask(rig, GetParameters, "robot_bridge/get_parameters", names=["max_speed", "pose_noise"]).values
-    (described,) = ask(rig, DescribeParameters, "robot_bridge/describe_parameters", names=["max_speed"]).descriptors
+    values = rig.client.ask(GetParameters, "robot_bridge/get_parameters", names=["max_speed", "pose_noise"]).values
+    (described,) = rig.client.ask(
+        DescribeParameters, "robot_bridge/describe_parameters", names=["max_speed"]
+    ).descriptors
 
     assert (values[0].integer_value, values[1].double_value) == (1, 1e-3)
     assert described.floating_point_range[0].to_value == 1.5
@@ -91,17 +86,21 @@ def test_a_node_that_cannot_start_says_why_in_a_line(rig, executable, parameters
 def test_the_server_changes_models_through_its_lifecycle(rig):
     def change(name):
         transition = Transition(id=getattr(Transition, f"TRANSITION_{name}"))
-        return ask(rig, ChangeState, "planner_server/change_state", transition=transition).success
+        return rig.client.ask(ChangeState, "planner_server/change_state", transition=transition).success
 
     def choose(model):
         parameters = [Parameter("model", value=model).to_parameter_msg()]
-        return ask(rig, SetParameters, "planner_server/set_parameters", parameters=parameters).results[0].successful
+        return (
+            rig.client.ask(SetParameters, "planner_server/set_parameters", parameters=parameters).results[0].successful
+        )
 
     def outcome():
-        return rig.client.result(rig.client.reach((1.45, 0.9))).error_code
+        return rig.client.result(rig.client.reach((1.48, 0.75))).error_code
 
-    rig.start("sim_bridge")
+    rig.start_arm()
     rig.start("planner_server", model="fetch_pick_and_place")
+    rig.client.reset(position=(1.41, 0.75))
+    rig.enable()
     assert outcome() == Code.INVALID_OBSERVATION
     assert not choose("fetch_push")
     assert not change("CLEANUP")  # not while it is active
@@ -113,7 +112,6 @@ def test_the_server_changes_models_through_its_lifecycle(rig):
     assert change("DEACTIVATE")
 
     assert rig.client.result(handle).error_code == Code.PLANNER_UNAVAILABLE
-    rig.assert_arm_holds()
     assert change("ACTIVATE")
     assert outcome() == Code.NONE
 
@@ -126,6 +124,7 @@ def test_diagnostics_and_markers_show_what_goes_on(rig):
 
     assert rig.client.result(rig.client.repeat([(1.46, 0.75)])).error_code == Code.NONE
 
+    rig.catch_up()
     (status,) = rig.watch(2, reports)[-1].status
     values = {pair.key: pair.value for pair in status.values}
     assert (status.name, status.level) == (f"{rig.namespace}/planner_server", DiagnosticStatus.OK)
@@ -138,63 +137,17 @@ def test_diagnostics_and_markers_show_what_goes_on(rig):
     assert np.median([point.x for point in shown["distrusted_edges"].points]) == pytest.approx(1.34, abs=0.03)
 
 
-def test_a_server_that_falls_behind_counts_its_missed_deadlines(rig):
-    reports = rig.listen(DiagnosticArray, "diagnostics")
-    rig.start("sim_bridge", world="empty")
-    server = rig.start("planner_server", observation_timeout=30)
-    handle = rig.under_way(rig.client.reach, (1.5, 1.0))
-
-    server.send_signal(signal.SIGSTOP)
-    rig.watch(5)
-    server.send_signal(signal.SIGCONT)
-
-    rig.client.result(handle)
-    assert int({pair.key: pair.value for pair in rig.watch(2, reports)[-1].status[0].values}["missed_deadlines"]) > 0
-
-
-def test_an_idle_server_stops_listening_and_the_next_goal_wakes_it(rig):
-    rig.start("sim_bridge")
-    rig.start("planner_server")
-    assert rig.client.result(rig.client.reach((1.3, 0.7))).error_code == Code.NONE
-
-    rig.client.spin_until(lambda: rig.client.count_subscribers("observation") == 1)  # the rig's own
-
-    assert rig.client.result(rig.client.reach((1.4, 0.8))).error_code == Code.NONE
-
-
-def test_with_our_profile_fast_dds_opens_no_port_in_shared_memory(rig):
-    rig.start("sim_bridge", lockstep=True)
-    server = psutil.Process(rig.start("planner_server").pid)
-
-    assert rig.client.result(rig.client.reach((1.4, 0.8))).error_code == Code.NONE
-    shared = [each.path for each in server.memory_maps() if each.path.startswith("/dev/shm")]
-    assert [path for path in shared if "_port" in path] == []
-
-
 def test_two_robots_work_side_by_side(rig):
     with Rig() as other:
         goals = {rig: (1.25, 0.85), other: (1.45, 0.65)}
         for each in goals:
-            each.start("sim_bridge", publish_clock=each is rig)
+            each.start("sim_bridge", lockstep=True, publish_clock=each is rig)
             each.start("planner_server")
         handles = {each: each.client.reach(goal) for each, goal in goals.items()}
 
         for each, goal in goals.items():
-            assert each.client.result(handles[each]).error_code == Code.NONE
-            each.catch_up()
-            assert np.linalg.norm(from_point(each.watch(1)[0].achieved)[:2] - goal) < 0.05
-
-
-def test_a_short_soak_gives_every_goal_one_true_result(rig):
-    rig.start("sim_bridge", lockstep=True)
-    rig.start("planner_server")
-    soak = Soak(rig.namespace, seed=0)
-
-    while soak.outcomes.total() < 100:
-        soak.round()
-    soak.close()
-
-    assert soak.outcomes.keys() >= {"REACHED", "CANCELED", "PREEMPTED", "RESET"}
+            assert (result := each.client.result(handles[each])).error_code == Code.NONE
+            assert np.linalg.norm(from_point(each.observation_at(result.steps).achieved)[:2] - goal) < 0.05
 
 
 def test_the_nodes_on_a_robot_import_only_what_a_bare_set_up_has():

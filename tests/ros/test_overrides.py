@@ -29,9 +29,8 @@ def read(*arguments, node="/a/robot_bridge"):
 
 
 def values_of(rig, node, *names):
-    service = rig.client.create_client(GetParameters, f"{node}/get_parameters")
-    rig.client.meet_strangers()
-    return list(map(parameter_value_to_python, rig.client.call(service, GetParameters.Request(names=names)).values))
+    reply = rig.client.ask(GetParameters, f"{node}/get_parameters", names=names)
+    return list(map(parameter_value_to_python, reply.values))
 
 
 def as_ros_reads(arguments, namespace):

@@ -1,29 +1,29 @@
-"""Both actions, with a simulator that does not wait."""
+"""What only a robot that does not wait can show."""
 
 import math
+import signal
+import time
+from collections import Counter
 
+import numpy as np
 import pytest
-from action_msgs.msg import GoalStatus
-from std_srvs.srv import Trigger
+from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.time import Time
 
-from plangan_core.repetition.memory import Memory
-from plangan_ros.action import RepeatTask
+from plangan_ros.action import ReachGoal
 from plangan_ros.messages import from_point
-from tests.ros.conftest import Rig
+from tests.ros.conftest import SEALED, TOUCHING_X, Rig
 
-Code = RepeatTask.Result
-START, FAR = (1.2, 0.55), (1.48, 0.98)  # more than a second apart
-TARGETS = [(1.46, 0.75), (1.22, 0.75)]
+Code = ReachGoal.Result
+START, BESIDE, BEHIND_WALL = (1.22, 0.75), (1.2, 0.9), (1.46, 0.75)
 
 
 @pytest.fixture(scope="module")
 def nodes(tmp_path_factory):
+    (world := tmp_path_factory.mktemp("world") / "sealed.yaml").write_text(SEALED)
     with Rig() as rig:
-        rig.memory = tmp_path_factory.mktemp("executor") / "memory.json"
-        rig.start("sim_bridge")
+        rig.start("sim_bridge", world=world)
         rig.start("planner_server")
-        rig.start("repetition_executor", memory=rig.memory)
-        rig.forget = rig.client.create_client(Trigger, "forget")
         yield rig
 
 
@@ -33,85 +33,67 @@ def real_time(nodes):
     return nodes
 
 
-@pytest.fixture
-def shuttling(nodes):
-    nodes.begin_afresh(TARGETS[1])
-    assert nodes.client.call(nodes.forget, Trigger.Request()).success
-    return nodes
-
-
 def test_the_cube_comes_to_rest_at_the_target_and_the_arm_holds(real_time):
-    real_time.assert_arm_holds()
-
-    result = real_time.client.result(real_time.client.reach(FAR))
+    result = real_time.client.result(real_time.client.reach(BESIDE))
 
     assert result.error_code == Code.NONE
-    real_time.assert_arm_holds()
-    assert math.dist(from_point(real_time.observations[-1].achieved)[:2], FAR) == pytest.approx(
-        result.distance, abs=1e-3
-    )
+    real_time.catch_up()
+    later = real_time.watch(30)[5:]
+    assert np.ptp([each.vector[:3] for each in later], axis=0).max() < 0.002
+    assert math.dist(from_point(later[-1].achieved)[:2], BESIDE) == pytest.approx(result.distance, abs=1e-3)
 
 
-def test_a_newer_goal_preempts_but_an_invalid_one_does_not(real_time):
-    client = real_time.client
-    first = real_time.under_way(client.reach, FAR)
-    second = real_time.under_way(client.reach, (1.45, 0.9))
+def test_a_goal_that_is_sent_again_at_every_step_stops_at_a_wall(real_time):
+    client, replies = real_time.client, []
 
-    refusals = [client.result(client.reach(target)) for target in [(2.0, 0.75), (math.nan, 0.75)]]
+    def codes():
+        return Counter(reply.result().result.error_code for reply in replies if reply.done())
 
-    assert [result.error_code for result in refusals] == [Code.INVALID_GOAL] * 2
-    assert all("x 1.13 to 1.52, y 0.47 to 1.03" in result.error_msg for result in refusals)
-    reply = client.wait(first.get_result_async())
-    assert (reply.status, reply.result.error_code) == (GoalStatus.STATUS_ABORTED, Code.PREEMPTED)
-    assert client.result(second).error_code == Code.NONE
+    while codes()[Code.BLOCKED] < 10:
+        assert len(replies) < 500
+        replies.append(client.reach(BEHIND_WALL).get_result_async())
+        real_time.watch(1)
 
-
-def test_a_reset_aborts_the_goal_and_a_refused_reset_changes_nothing(real_time):
-    client = real_time.client
-    handle = real_time.under_way(client.reach, FAR)
-    episode = real_time.observations[-1].episode
-
-    refused, accepted = client.reset(position=(3.0, 0.75)), client.reset(seed=1)
-
-    assert (refused.success, refused.episode) == (False, episode)
-    assert "not wholly on the table" in refused.message
-    assert accepted.episode != episode
-    assert client.result(handle).error_code == Code.RESET
-    assert client.result(client.reach(FAR, episode=episode)).error_code == Code.RESET
+    client.wait(replies[-1])
+    assert codes().keys() == {Code.PREEMPTED, Code.BLOCKED}
+    assert TOUCHING_X - 0.02 < max(each.achieved.x for each in real_time.observations) < TOUCHING_X + 0.008
 
 
-def test_budgets_and_leases_end_a_goal(real_time):
-    client = real_time.client
+def test_a_server_that_falls_behind_counts_its_missed_deadlines(real_time):
+    reports, server = real_time.listen(DiagnosticArray, "diagnostics"), real_time.nodes["planner_server"]
 
-    assert client.result(client.reach(FAR, max_steps=2)).error_code == Code.OUT_OF_STEPS
-    assert client.result(client.reach(FAR, lease=0.2)).error_code == Code.LAPSED
-    real_time.assert_arm_holds()
+    def missed():
+        return int({pair.key: pair.value for pair in reports[-1].status[0].values}["missed_deadlines"])
 
+    real_time.watch(1, reports)
+    before, handle = missed(), real_time.under_way(real_time.client.reach, BESIDE)
 
-def test_canceling_a_task_stops_the_arm_and_teaches_nothing(shuttling):
-    handle = shuttling.under_way(shuttling.client.repeat, TARGETS, repetitions=50)
+    server.send_signal(signal.SIGSTOP)
+    real_time.watch(10)
+    server.send_signal(signal.SIGCONT)
 
-    shuttling.client.wait(handle.cancel_goal_async())
-
-    reply = shuttling.client.wait(handle.get_result_async())
-    assert (reply.status, reply.result.error_code) == (GoalStatus.STATUS_CANCELED, Code.CANCELED)
-    shuttling.assert_arm_holds()
-    assert Memory.load(shuttling.memory) == Memory()
+    real_time.client.result(handle)
+    real_time.client.spin_until(lambda: missed() > before)
 
 
-def test_bad_tasks_preemption_and_resets_get_their_own_codes(shuttling):
-    client = shuttling.client
-    first = shuttling.under_way(client.repeat, TARGETS, repetitions=50)
-    for targets, fields, cause in (
-        ([], {}, "targets"),
-        ([(0, 0)], {}, "workspace"),
-        (TARGETS, {"strategy": "x"}, "cmaxpp"),
-    ):
-        result = client.result(client.repeat(targets, **fields))
-        assert result.error_code == Code.INVALID_GOAL
-        assert cause in result.error_msg
+def test_an_idle_server_stops_listening_and_the_next_goal_wakes_it(real_time):
+    real_time.client.spin_until(lambda: real_time.client.count_subscribers("observation") == 1)  # the rig's own
 
-    second = shuttling.under_way(client.repeat, TARGETS, repetitions=50)
-    client.reset()
+    assert real_time.client.result(real_time.client.reach(BESIDE)).error_code == Code.NONE
 
-    assert [client.result(handle).error_code for handle in (first, second)] == [Code.PREEMPTED, Code.RESET]
+
+def test_a_played_arm_reaches_a_goal_by_the_wall_clock_and_its_silence_stops_the_twists(rig):
+    rig.start_arm(lockstep=False)
+    rig.start("planner_server", observation_timeout=3)
+    rig.begin_afresh((1.41, 0.75))
+    assert rig.client.result(rig.client.reach((1.48, 0.75))).error_code == Code.NONE
+    handle = rig.under_way(rig.client.reach, (1.15, 0.5))
+
+    rig.nodes["sim_bridge"].kill()
+    rig.nodes["sim_bridge"].wait(30)
+    died_at = time.time()
+
+    assert rig.client.result(handle).error_code == Code.STALE_OBSERVATION
+    moving = [each for each in rig.twists if from_point(each.twist.linear).any()]
+    assert Time.from_msg(moving[-1].header.stamp).nanoseconds / 1e9 < died_at + 3 * 0.033 / 0.25
+    assert rig.twists[-1] is not moving[-1]

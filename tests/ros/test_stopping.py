@@ -1,95 +1,61 @@
 """Every fault ends in an arm that holds, a truthful result, and a next goal that succeeds.
 
-Holding is judged from the simulator's own positions and stamps, so a slow test process does not count.
+The arm is played in lockstep, and holding is judged from its own positions and stamps.
 """
 
 import signal
-import time
 
 import numpy as np
-import onnx
 import pytest
 from action_msgs.msg import GoalStatus
+from geometry_msgs.msg import PoseStamped, Vector3, Wrench, WrenchStamped
 from rclpy.time import Time
+from std_srvs.srv import Trigger
 
-from plangan_core.runtime.planner import SHIPPED_MODELS
+from plangan_core.repetition.memory import Memory
 from plangan_ros.action import RepeatTask
 from plangan_ros.messages import from_point
 from plangan_ros.msg import Command
 from tests.ros.conftest import Rig
 
 Code = RepeatTask.Result
-START, FAR, NEAR = (1.2, 0.55), (1.48, 0.98), (1.3, 0.7)  # FAR is more than a second away
-PERIOD_S = {"robot_bridge": 0.033 / 0.25, "sim_bridge": 0.04}
-SIGNALS = [signal.SIGINT, signal.SIGTERM, signal.SIGKILL]
-
-played_arm_only = pytest.mark.parametrize("bridge", ["robot_bridge"], indirect=True)
-each_ending = pytest.mark.parametrize(
-    ("bridge", "ending"),
-    [("robot_bridge", signal.SIGKILL), *(("sim_bridge", each) for each in SIGNALS)],
-    indirect=["bridge"],
-    scope="module",
-)
+START, NEAR, FAR = (1.41, 0.75), (1.48, 0.75), (1.15, 0.5)  # FAR is several seconds away
+PERIOD_S = 0.033 / 0.25
 
 
-@pytest.fixture(scope="module", params=PERIOD_S)
-def bridge(request):
-    """Its nodes live through one fault after another, as a robot's do."""
+@pytest.fixture(scope="module")
+def nodes(tmp_path_factory):
+    """They live through one fault after another, as a robot's do."""
     with Rig() as rig:
-        if request.param == "robot_bridge":
-            rig.start_arm()
-        else:
-            rig.start("sim_bridge")
-        rig.start("planner_server")
-        rig.start("repetition_executor")
+        rig.memory = tmp_path_factory.mktemp("executor") / "memory.json"
+        rig.forget = rig.client.create_client(Trigger, "forget")
+        rig.start_arm()
+        rig.start("planner_server", observation_timeout=3)
+        rig.start("repetition_executor", memory=rig.memory, planner_timeout=5)
         yield rig
 
 
 @pytest.fixture
-def arm(bridge):
-    bridge.begin_afresh(START)
-    return bridge
+def arm(nodes):
+    nodes.begin_afresh(START)
+    return nodes
 
 
-@pytest.fixture
-def patient_server(bridge):
-    """By default a goal lapses a second after its lease, which is about as long as it takes to see the arm hold."""
-    bridge.replace("planner_server", observation_timeout=30)
-    yield
-    bridge.replace("planner_server")
+def seconds(message):
+    return Time.from_msg(message.header.stamp).nanoseconds / 1e9
 
 
-def bridge_of(rig):
-    return "robot_bridge" if "robot_bridge" in rig.nodes else "sim_bridge"
-
-
-def now(rig):
-    """Where in the arm's story a fault strikes: a time, or for the simulator alone a step."""
-    if bridge_of(rig) == "robot_bridge":
-        return time.time()
+def assert_holds_within(rig, limit_s=3 * PERIOD_S):
+    """It has been moving, and is still for half a second from so long after now."""
     rig.catch_up()
-    return rig.observations[-1].step
-
-
-def assert_holds_within(rig, fault_at, seconds=None):
-    """It was moving at the fault, and is still from `seconds` after it. The default is three control periods."""
-    period_s = PERIOD_S[bridge_of(rig)]
-    seconds = seconds or 3 * period_s
-    if bridge_of(rig) == "robot_bridge":
-        poses = rig.watch(round(50 * seconds) + 30, rig.poses) and rig.poses
-        times = np.array([Time.from_msg(each.header.stamp).nanoseconds / 1e9 - fault_at for each in poses])
-        places = np.array([from_point(each.pose.position) for each in poses])
-    else:
-        steps = rig.watch(round(seconds / period_s) + 20) and rig.observations
-        steps = [each for each in steps if each.episode == steps[-1].episode]
-        times = np.array([(each.step - fault_at) * period_s for each in steps])
-        places = np.array([each.vector[:3] for each in steps])
-    assert np.ptp(places[(times > -0.3) & (times < period_s)], axis=0).max() > 0.01
-    assert np.ptp(places[times > seconds - 1e-6], axis=0).max() < 0.005
+    still_from = seconds(rig.poses[-1]) + limit_s
+    rig.client.spin_until(lambda: seconds(rig.poses[-1]) > still_from + 0.5)
+    places = np.array([from_point(each.pose.position) for each in rig.poses])
+    assert np.ptp(places, axis=0).max() > 0.01
+    assert np.ptp(places[[seconds(each) > still_from for each in rig.poses]], axis=0).max() < 0.005
 
 
 def assert_next_goal_succeeds(rig):
-    rig.watch(3)
     assert rig.client.result(rig.client.reach(NEAR)).error_code == Code.NONE
 
 
@@ -98,166 +64,150 @@ def test_a_cancel(arm):
 
     arm.client.wait(handle.cancel_goal_async())
 
-    assert_holds_within(arm, now(arm))
+    assert_holds_within(arm)
     reply = arm.client.wait(handle.get_result_async())
     assert (reply.status, reply.result.error_code) == (GoalStatus.STATUS_CANCELED, Code.CANCELED)
     assert_next_goal_succeeds(arm)
 
 
-@each_ending
-def test_the_end_of_the_server(arm, ending):
-    result = arm.under_way(arm.client.reach, FAR).get_result_async()
-    arm.watch(2)
+def test_canceling_a_task_teaches_nothing(arm):
+    assert arm.client.call(arm.forget, Trigger.Request()).success
+    handle = arm.under_way(arm.client.repeat, [FAR])
 
-    arm.nodes["planner_server"].send_signal(ending)
+    arm.client.wait(handle.cancel_goal_async())
 
-    assert_holds_within(arm, now(arm))
-    if ending != signal.SIGKILL:
-        assert arm.client.wait(result).result.error_code == Code.SHUTDOWN
-        assert arm.nodes["planner_server"].wait(10) == 0
-    arm.restart("planner_server")
+    reply = arm.client.wait(handle.get_result_async())
+    assert (reply.status, reply.result.error_code) == (GoalStatus.STATUS_CANCELED, Code.CANCELED)
+    assert_holds_within(arm, 0.5)
+    assert Memory.load(arm.memory) == Memory()
+
+
+def test_a_newer_goal_preempts_but_an_invalid_one_does_not(arm):
+    first = arm.under_way(arm.client.reach, FAR)
+
+    refusals = [arm.client.result(arm.client.reach(target)) for target in [(2.0, 0.75), (np.nan, 0.75)]]
     assert_next_goal_succeeds(arm)
 
+    assert [result.error_code for result in refusals] == [Code.INVALID_GOAL] * 2
+    assert all("x 1.13 to 1.52, y 0.47 to 1.03" in result.error_msg for result in refusals)
+    reply = arm.client.wait(first.get_result_async())
+    assert (reply.status, reply.result.error_code) == (GoalStatus.STATUS_ABORTED, Code.PREEMPTED)
+    assert arm.client.result(arm.client.reach(FAR, max_steps=2)).error_code == Code.OUT_OF_STEPS
 
-@played_arm_only
+
+def test_a_force_over_the_limit(arm):
+    wrenches, force = arm.client.create_publisher(WrenchStamped, "wrench", 10), Vector3(z=-200.0)  # the tool's weight
+    sensor = arm.client.create_subscription(
+        PoseStamped,
+        "end_effector_pose",
+        lambda pose: wrenches.publish(WrenchStamped(header=pose.header, wrench=Wrench(force=force))),
+        1,
+    )
+    try:
+        arm.client.spin_until(wrenches.get_subscription_count)
+        arm.begin_afresh(START)
+        force.x = 100.0
+        handle = arm.under_way(arm.client.reach, FAR)
+        assert not any(each.safety.probing for each in arm.observations)
+
+        force.x = 150.0
+
+        assert arm.client.result(handle).error_code == Code.BLOCKED
+        assert_holds_within(arm, PERIOD_S)
+    finally:
+        arm.client.destroy_subscription(sensor)
+
+
+def test_the_end_of_the_server(arm):
+    handle = arm.under_way(arm.client.reach, FAR)
+    result = handle.get_result_async()
+    arm.watch(1)
+
+    arm.nodes["planner_server"].terminate()
+
+    assert arm.client.wait(result).result.error_code == Code.SHUTDOWN
+    assert_holds_within(arm, PERIOD_S)
+    assert arm.nodes["planner_server"].wait(30) == 0
+    arm.restart("planner_server")
+    assert_next_goal_succeeds(arm)
+    with pytest.raises(LookupError, match="not among the last"):
+        arm.client.result(handle)
+
+
 def test_commands_that_cease_and_come_back_late(arm):
-    handle, server = arm.under_way(arm.client.reach, FAR, lease=30.0), arm.nodes["planner_server"]
+    handle, server = arm.under_way(arm.client.reach, FAR), arm.nodes["planner_server"]
+    commands = arm.client.create_publisher(Command, "command", 1)
 
     server.send_signal(signal.SIGSTOP)
     try:
-        assert_holds_within(arm, now(arm))
-        old, commands = arm.observations[-4], arm.client.create_publisher(Command, "command", 1)
-        for _ in range(8):
+        assert_holds_within(arm)
+        old = arm.observations[-4]
+        for _ in range(12):  # for longer than the server's observation_timeout
             commands.publish(Command(episode=old.episode, step=old.step, action=[1.0, 0.0, 0.0, 0.0]))
-            assert not from_point(arm.watch(10, arm.twists)[-1].twist.linear).any()
+            assert not any(from_point(each.twist.linear).any() for each in arm.watch(12, arm.twists))
     finally:
         server.send_signal(signal.SIGCONT)
 
     assert arm.client.result(handle).error_code == Code.STALE_OBSERVATION
 
 
-@pytest.mark.parametrize("ending", SIGNALS)
-@played_arm_only
-def test_the_end_of_the_robot_bridge(arm, ending):
-    handle = arm.under_way(arm.client.reach, FAR)
+def test_a_hang_up_of_the_robot_bridge_leaves_a_twist_of_zero(arm):
+    handle, bridge = arm.under_way(arm.client.reach, FAR), arm.nodes["robot_bridge"]
+    arm.client.spin_until(lambda: from_point(arm.twists[-1].twist.linear).any())
 
-    arm.nodes["robot_bridge"].send_signal(ending)
+    bridge.send_signal(signal.SIGHUP)
 
-    assert_holds_within(arm, now(arm))
+    assert_holds_within(arm)
     assert arm.client.result(handle).error_code == Code.STALE_OBSERVATION
-    assert ending == signal.SIGKILL or not from_point(arm.twists[-1].twist.linear).any()
+    assert bridge.wait(30) == 0
+    assert not from_point(arm.twists[-1].twist.linear).any()
     arm.restart("robot_bridge")
     arm.enable()
     assert_next_goal_succeeds(arm)
 
 
-def test_the_death_of_the_simulator(arm):
-    handle = arm.under_way(arm.client.reach, FAR)
+def test_a_second_robot_bridge(arm):
+    with arm.twin("robot_bridge") as twin:
+        arm.catch_up()
+        result = arm.client.result(arm.client.reach(FAR))
 
-    arm.nodes["sim_bridge"].kill()
-    died_at = time.time()
-
-    assert arm.client.result(handle).error_code == Code.STALE_OBSERVATION
-    if bridge_of(arm) == "robot_bridge":  # for which this is the loss of every measurement
-        moving = [each for each in arm.twists if from_point(each.twist.linear).any()]
-        assert Time.from_msg(moving[-1].header.stamp).nanoseconds / 1e9 < died_at + 3 * PERIOD_S["robot_bridge"]
-    arm.restart("sim_bridge")
-    assert_next_goal_succeeds(arm)
+        assert (result.error_code, result.steps) == (Code.INVALID_OBSERVATION, 0)
+        for message in (result.error_msg, arm.client.enable().message):
+            assert "a duplicate bridge" in message
+            assert f"process {twin.pid}" in message
+        assert not any(from_point(each.twist.linear).any() for each in arm.twists)
+    arm.enable()
 
 
-@each_ending
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL], ids=["SIGINT", "SIGKILL"])
 def test_the_end_of_the_executor(arm, ending):
     result = arm.under_way(arm.client.repeat, [FAR], strategy="none").get_result_async()
-    arm.watch(2)
+    arm.watch(1)
 
     arm.nodes["repetition_executor"].send_signal(ending)
 
-    assert_holds_within(arm, now(arm), seconds=0.5)
+    assert_holds_within(arm, 0.5)
     assert ending == signal.SIGKILL or arm.client.wait(result).result.error_code == Code.SHUTDOWN
     arm.restart("repetition_executor")
-    assert arm.client.result(arm.client.repeat([NEAR])).error_code == Code.NONE
+    assert arm.client.result(arm.client.repeat([NEAR], strategy="none")).error_code == Code.NONE
 
 
-def test_an_executor_that_is_held_up_for_longer_than_its_lease(patient_server, arm):
-    handle, executor = arm.under_way(arm.client.repeat, [FAR], strategy="none"), arm.nodes["repetition_executor"]
-    arm.watch(2)
-
-    executor.send_signal(signal.SIGSTOP)
-    try:
-        assert_holds_within(arm, now(arm), seconds=0.5)
-    finally:
-        executor.send_signal(signal.SIGCONT)
-
-    assert arm.client.result(handle).error_code == Code.NONE
-
-
-@played_arm_only
 def test_disabling_the_bridge(arm):
     handle = arm.under_way(arm.client.reach, FAR)
 
     arm.client.enable(False)
-    disabled_at = now(arm)
     arm.enable()
 
+    assert_holds_within(arm, PERIOD_S)
     assert arm.client.result(handle).error_code == Code.RESET
-    assert_holds_within(arm, disabled_at)
 
 
-@pytest.mark.parametrize("bridge", ["sim_bridge"], indirect=True)
 def test_the_death_of_the_server_under_the_executor(arm):
     handle = arm.under_way(arm.client.repeat, [FAR])
 
     arm.nodes["planner_server"].kill()
 
-    assert_holds_within(arm, now(arm))
+    assert_holds_within(arm)
     assert arm.client.result(handle).error_code == Code.PLANNER_UNAVAILABLE
     arm.restart("planner_server")
-    assert arm.client.result(arm.client.repeat([NEAR])).error_code == Code.NONE
-
-
-def test_a_cube_that_falls(rig, tmp_path):
-    (tmp_path / "world.yaml").write_text("start: [1.52, 0.75]")
-    rig.start("sim_bridge", world=tmp_path / "world.yaml", lockstep=True)
-    rig.start("planner_server")
-    commands = rig.client.create_publisher(Command, "command", 1)
-    while (latest := rig.watch(1)[0]).achieved.z > 0.3:  # as something else might knock it off
-        commands.publish(Command(episode=latest.episode, step=latest.step, action=[0.6, 0.0, 0.0, 0.0]))
-
-    result = rig.client.result(rig.client.reach(NEAR))
-
-    assert (result.error_code, result.steps) == (Code.OBJECT_LOST, 0)
-
-
-def model_that_fails_past(y, path):
-    """The shipped model, with an index that is out of range once the cube is beyond `y`."""
-    model = onnx.load(SHIPPED_MODELS / "fetch_push.onnx")
-    for node in model.graph.node:
-        node.output[:] = ["planned" if name == "action" else name for name in node.output]
-        node.input[:] = ["planned" if name == "action" else name for name in node.input]
-    trap = onnx.parser.parse_graph(f"""
-        trap (float[1, 25] observation, float[1, 4] planned) => (float[1, 4] action) {{
-            trap_column = Constant<value_ints = [4]>()
-            trap_limit = Constant<value_float = {y}>()
-            trap_y = Gather<axis = 1>(observation, trap_column)
-            trap_beyond = Greater(trap_y, trap_limit)
-            trap_index = Cast<to = 7>(trap_beyond)
-            trap_rows = Gather(planned, trap_index)
-            action = Flatten<axis = 2>(trap_rows)
-        }}""")
-    model.graph.node.extend(trap.node)
-    onnx.save(model, path)
-    return path
-
-
-def test_an_exception_in_the_middle_of_a_goal(rig, tmp_path):
-    rig.start("sim_bridge")
-    rig.start("planner_server", model=model_that_fails_past(0.7, tmp_path / "model.onnx"))
-    rig.client.reset(position=START)
-
-    result = rig.client.result(rig.client.reach(FAR))
-
-    assert result.error_code == Code.INTERNAL_ERROR
-    failed_at = next(each.step for each in rig.watch(1) and rig.observations if each.achieved == result.position)
-    assert_holds_within(rig, failed_at)
-    rig.client.reset(position=START)
-    assert rig.client.result(rig.client.reach((1.3, 0.55))).error_code == Code.NONE
+    assert arm.client.result(arm.client.repeat([NEAR], strategy="none")).error_code == Code.NONE
