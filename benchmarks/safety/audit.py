@@ -18,6 +18,7 @@ class Audit:
             "wall" if model.geom(index).name.startswith("wall") else "arm" if "robot0" in body else body
             for index, body in enumerate(bodies)
         ]
+        self._fingers = [index for index, body in enumerate(bodies) if "finger" in body]
         self.inside_m = 0.0  # of the part, in a wall
         self.past_m = 0.0  # of the gripper's commanded place, beyond the point at which it was stopped
         self.passed_through = self.touched = False
@@ -45,8 +46,10 @@ class Audit:
             self.touched = True
             self.past_m = max(self.past_m, float(np.linalg.norm(lead)) + max(pressed))
         self.inside_m = max(self.inside_m, depths.get(frozenset(("object0", "wall")), 0.0))
+        # Open fingers can straddle a thin wall, so they count and the grip point between them does not.
+        fingertips = [(x, y, robot.gripper[2]) for x, y, _ in robot.data.geom_xpos[self._fingers]]
         self.passed_through |= any(
             wall.covers(place[:2]) and place[2] < layout.TABLE_HEIGHT + wall.size[2]
             for wall in robot.setup.world.walls
-            for place in (robot.part, robot.gripper)
+            for place in np.array([robot.part, *fingertips])
         )

@@ -162,12 +162,13 @@ class RobotAdapter:
         # A step must show in the object's track before the next is planned. A hold must show that all is at rest.
         shown_s = layer.blind_s + self._estimator.window_s / 2
         needed_s = shown_s + min(0.0, self._moved_at - self._stepped_at) if not action.size else 0.0
+        safe_s = math.hypot(*way) / layer.safe_speed_m_s
         if action.size and not layer.probing:
-            needed_s = max(shown_s, math.hypot(*way) / layer.safe_speed_m_s)
+            needed_s = max(shown_s, safe_s)
         duration_s = max(self.period_s, min(needed_s, _LONGEST_STEP_S))
         self.step_due_at, self._command_ends = self._stepped_at + duration_s, -math.inf
         if action.size:
-            self._velocity, self._fingers = way / max(duration_s, needed_s), action[3:]
+            self._velocity, self._fingers = way / max(duration_s, needed_s, safe_s), action[3:]
             self._command_ends = self.step_due_at + _OVERTIME_PERIODS * self.period_s
             opening = self._settings.max_width_m * (action[3] > 0)  # the simulated fingers are this abrupt
             self._width_m = 0.0 if self._task.pushing else opening

@@ -11,7 +11,14 @@ from plangan_core.errors import InputError
 from plangan_core.runtime.goal import Approach, Contact, Goal, Outcome, Result
 from plangan_core.runtime.planner import Plan, Planner
 from plangan_core.runtime.protocol import HOLD, Stall, StallCause, Step
-from plangan_core.runtime.recoveries import Gripper, Motion, RobotState, approach_from_above, drag, within_table
+from plangan_core.runtime.recoveries import (
+    Gripper,
+    Motion,
+    RobotState,
+    approach_from_above,
+    drag_and_push,
+    within_table,
+)
 from plangan_core.runtime.stalls import Jams, contact_of
 
 _AT_REST = 0.004  # of the task's tolerance per step: on Fetch, 5 mm/s
@@ -160,17 +167,16 @@ class Drive:
     def _approach(self) -> Motion[None]:
         self._planner.reset()
         gripper, pushing = self._gripper, self.task.pushing
-        if gripper and pushing:
-            start = gripper.object
-            if self.goal.approach == Approach.DRAG and not self._arrived():
-                yield from drag(gripper, pushing, self.goal.target)
-            if self.goal.approach != Approach.PLANNED and not self._arrived():
-                yield from approach_from_above(gripper, pushing, self.goal.target, free=start)
+        if gripper and pushing and self.goal.approach != Approach.PLANNED and not self._arrived():
+            motion = drag_and_push if self.goal.approach == Approach.DRAG else approach_from_above
+            yield from motion(gripper, pushing, self.goal.target)
 
     def _pursue(self, after: Motion[None]) -> Motion[None]:
         """It ends when the goal is reached."""
         yield from after
         while not (self._arrived() and (self.goal.pass_through or (yield from self._settle()))):
+            if self._gripper and self.task.pushing and self._gripper.hovers(self.task.pushing):
+                yield from approach_from_above(self._gripper, self.task.pushing, self.goal.target)
             yield self._planned()
             if self.missed_deadline:  # let it land, or the planner would answer a past that is already put right
                 yield HOLD

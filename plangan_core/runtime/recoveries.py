@@ -25,6 +25,7 @@ _OVERSHOOT_M = 0.006  # beyond the workspace
 _TOUCHING = 1.2  # of the distance from face to face, since a corner may be nearest
 _UP = np.array([0.0, 0.0, 1.0])
 _EASE_OFF_M = 0.015
+_HOVERING_M = 0.005
 _OPENING_STEPS = 4
 _DRAG_PRESS_M = 0.001
 _PRESS_PER_STEP_M = 0.0005
@@ -65,6 +66,11 @@ class Gripper:
     def object(self) -> np.ndarray:
         return self.task.achieved(self.state.observation)
 
+    def hovers(self, pushing: Pushing) -> bool:
+        """Over the object, where a model that is flat would expect a push."""
+        near = math.dist(self.position[:2], self.object[:2]) < pushing.standoff_m
+        return near and bool(self.position[2] > pushing.touch_height_m - _HOVERING_M)
+
     def toward(self, target: np.ndarray, speed: float = 1.0) -> np.ndarray:
         target = self.position + _LEAD * (target - self.position)
         return self.arm.toward(target, self.state.observation, self.state.last_action, speed)
@@ -80,22 +86,29 @@ class Gripper:
             before_m = remaining_m if self.state.came_from(action) else math.inf
 
 
-def approach_from_above(
-    gripper: Gripper, pushing: Pushing, target: np.ndarray, free: np.ndarray | None = None
-) -> Motion[None]:
-    """Set the gripper down behind the object, ready to push it toward `target`, or on a `free` place near there."""
-    yield from _lift(gripper, pushing)
-    behind = gripper.object - unit((target - gripper.object) * LEVEL) * pushing.standoff_m
-    if free is not None and math.dist(free[:2], gripper.object[:2]) > _ROOM * pushing.standoff_m:
-        # The object covered more than the gripper does.
-        behind = free + unit((free - gripper.object) * LEVEL) * 0.8 * (
-            pushing.object_radius_m - pushing.finger_radius_m
-        )
-    yield from gripper.move(_at(behind, pushing.travel_height_m), within_m=0.012)
-    yield from gripper.move(_at(behind, pushing.push_height_m), within_m=0.015)
+def approach_from_above(gripper: Gripper, pushing: Pushing, target: np.ndarray) -> Motion[None]:
+    """Set the gripper down behind the object, ready to push it toward `target`."""
+    yield from _set_down(
+        gripper, pushing, gripper.object - unit((target - gripper.object) * LEVEL) * pushing.standoff_m
+    )
 
 
-def drag(gripper: Gripper, pushing: Pushing, target: np.ndarray) -> Motion[None]:
+def drag_and_push(gripper: Gripper, pushing: Pushing, target: np.ndarray) -> Motion[None]:
+    """Free an object that lies against a wall: drag it out, come down where it was, and push it clear."""
+    start = gripper.object
+    yield from _drag(gripper, pushing, target)
+    ahead = unit((gripper.object - start) * LEVEL)
+    if math.dist(gripper.object[:2], target[:2]) < pushing.object_radius_m:
+        return
+    if math.dist(gripper.object, start) < _ROOM * pushing.standoff_m:
+        yield from approach_from_above(gripper, pushing, target)
+        return
+    # The object covered more than the gripper does.
+    yield from _set_down(gripper, pushing, start - ahead * 0.8 * (pushing.object_radius_m - pushing.finger_radius_m))
+    yield from gripper.move(gripper.position + ahead * pushing.object_radius_m, within_m=0.008, speed=0.5)
+
+
+def _drag(gripper: Gripper, pushing: Pushing, target: np.ndarray) -> Motion[None]:
     """Draw the object toward `target` by friction on its top, until the gripper would fit where it was.
 
     No push frees an object that lies against a wall. The fingertips must grip it better than the table does.
@@ -155,6 +168,12 @@ def reach_round(gripper: Gripper) -> Motion[None]:
     for _ in range(_OPENING_STEPS):
         yield np.append(gripper.toward(over)[:3], 1.0)
     yield from gripper.move(gripper.object, within_m=0.012)
+
+
+def _set_down(gripper: Gripper, pushing: Pushing, place: np.ndarray) -> Motion[None]:
+    yield from _lift(gripper, pushing)
+    yield from gripper.move(_at(place, pushing.travel_height_m), within_m=0.012)
+    yield from gripper.move(_at(place, pushing.push_height_m), within_m=0.015)
 
 
 def _lift(gripper: Gripper, pushing: Pushing) -> Motion[None]:

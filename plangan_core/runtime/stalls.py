@@ -99,7 +99,8 @@ def _may_be_a_jam(gripper: Gripper, stall: Stall, path: Sequence[np.ndarray]) ->
     if len(path) > 2 * _TIPPING_STEPS:  # the object need not be the model's own
         resting_m = np.median(heights)
     tipped = heights[-_TIPPING_STEPS:].max() - resting_m > _TIPPED_M + 3 * gripper.state.uncertainty_m
-    return bool(tipped or abs(stall.direction[2]) > _STEEP)
+    leaving = unit((gripper.object - stall.position) * LEVEL) @ stall.direction < -_STEEP
+    return bool(tipped or (abs(stall.direction[2]) > _STEEP and not leaving))
 
 
 def _holds_object(gripper: Gripper) -> bool:

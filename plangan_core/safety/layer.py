@@ -27,6 +27,7 @@ _STALLED_M = 0.005  # of shortfall, in a probe
 _PAST_M = 0.005  # beyond the place of the stop: a tool that gets so far is free
 _BACK_OFF_M = 0.004  # from the obstacle, once the force is off
 _BACK_OFF_TRIES = 3
+_RETURN_SHARE = 0.5  # of a back-off that did not free the tool
 _WAY_M = 0.01  # of the latest motion, which gives the direction that a probe tries again
 _LONGEST_RETREAT_M = 0.018
 _UNKNOWN_LAG_S = 0.2  # waited for an arm whose own has not been learned
@@ -59,6 +60,7 @@ class SafetyLayer:
         self._settings, self._low, self._high = settings, np.array(settings.limits.low), np.array(settings.limits.high)
         self.monitor = ContactMonitor(ArmResponse(settings.known_response), settings.noise_m)
         self._force_n, self._felt_at = 0.0, -math.inf
+        self._left_on_n = 0.0  # by the latest back-off
         self._now, self._age_s = -math.inf, 0.0  # the age is the newest measurement's, on average
         self.stall: Stall | None = None  # the latest
         self.restart()
@@ -98,7 +100,7 @@ class SafetyLayer:
     def see_force(self, time: float, force_n: float) -> None:
         """The size of the force on the tool, less its own weight."""
         self._force_n += (force_n - self._force_n) * -math.expm1(min(0.0, self._felt_at - time) / _IMPACT_S)
-        self._felt_at = time
+        self._felt_at, self._left_on_n = time, min(self._left_on_n, self._force_n)
 
     def limit(self, now: float, wanted: np.ndarray | None) -> np.ndarray:
         """The velocity to send until the next tick. With none wanted the arm holds, once it presses on nothing."""
@@ -115,7 +117,7 @@ class SafetyLayer:
         if self._probe:
             velocity = next(self._probe, None)
             if velocity is None:
-                self._probe, velocity = None, _STILL
+                self._probe, velocity, self._left_on_n = None, _STILL, self._force_n
             velocity = self._within_workspace(velocity)
         elif wanted is None or not wanted.any():
             velocity = _STILL
@@ -137,6 +139,11 @@ class SafetyLayer:
     def _max_lead_m(self) -> float:
         return max(_LEAST_LEAD_M, _MAX_LEAD_M - 4 * self.monitor.scatter_m)
 
+    @property
+    def _overloaded(self) -> bool:
+        """A tool that is still pressed on something may move, so long as that does not press it harder."""
+        return self._force_n > max(self._settings.max_force_n, self._left_on_n + self._settings.touch_force_n)
+
     def _feels(self, time: float) -> bool:
         return time - self._felt_at < _FORCE_LASTS_S
 
@@ -149,7 +156,7 @@ class SafetyLayer:
         for behind, most_m in ((monitor.strain, _MAX_STRAIN_M + monitor.scatter_m), (monitor.shortfall, shortfall_m)):
             if math.hypot(*behind) > most_m and behind @ heading >= 0:
                 return behind.copy()
-        return monitor.shortfall.copy() if self._force_n > self._settings.max_force_n else None
+        return monitor.shortfall.copy() if self._overloaded else None
 
     def _within_workspace(self, velocity: np.ndarray) -> np.ndarray:
         """From outside its limits the tool may go back, and is not made to."""
@@ -207,7 +214,7 @@ class SafetyLayer:
             if at_limit or monitor.steady_position @ heading > free_beyond:
                 monitor.response.confirm(self._now, quarantine_s=0.0)
                 return None
-            waiting = uncommanded_s or self._force_n > self._settings.max_force_n
+            waiting = uncommanded_s or self._overloaded
             yield self._within_lead(velocity, 0.0 if waiting else self.safe_speed_m_s / 2, _PROBE_LEAD_M)
         yield from self._retreat(self._lead())
         return None
@@ -227,6 +234,7 @@ class SafetyLayer:
     def _back_off(self, behind: np.ndarray, direction: np.ndarray) -> _Manoeuvre[bool]:
         """Until the tool is seen to come away, which alone shows that the force is off. Say whether it did."""
         place, pressed = self.monitor.steady_position, behind + self.monitor.unseen(self._now)
+        force_before_n = self._force_n
         for _ in range(_BACK_OFF_TRIES):
             yield from self._retreat(pressed + (_BACK_OFF_M + 2 * self.monitor.scatter_m) * direction)
             if (away_m := self._away_m(place, direction)) > _BACK_OFF_M / 2:
@@ -235,8 +243,10 @@ class SafetyLayer:
             pressed = _STILL
             if self.monitor.response.learned and self.monitor.strain @ direction < -_STALLED_M:
                 break
-        if self.monitor.response.learned:  # there may be something behind it too
-            yield from self._retreat(self._lead())
+        if self.monitor.response.learned:
+            # There may be something behind it too. More likely it pressed harder than was known, so it stays short.
+            share = float(self._force_n > force_before_n) if self._feels(self._now) else _RETURN_SHARE
+            yield from self._retreat(share * self._lead())
             self.monitor.clear()
         return False
 

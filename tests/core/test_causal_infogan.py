@@ -62,14 +62,14 @@ def routes_file(tmp_path_factory):
     return folder / "out" / "routes.onnx"
 
 
-def test_the_first_repetition_gets_round_a_wall_that_stops_the_planner_alone(plangan, routes_file):
+def test_the_first_repetition_gets_round_a_wall_that_stops_the_planner_alone(plangan, failure, routes_file):
     command = ["repeat", "fetch_push", "--world=long_wall", "--repetitions=2", "--seed=1"]
 
     routed, unrouted = plangan(*command, "--strategy=none", "--routes", routes_file), plangan(*command)
 
     assert routed["completed"]
     assert routed["steps"][0] < unrouted["steps"][0]
-    assert not plangan(*command, "--strategy=none")["completed"]
+    assert not failure(*command, "--strategy=none")["completed"]
 
 
 def test_a_wall_that_now_stands_on_a_waypoint_is_learned_on_the_way():

@@ -11,7 +11,7 @@ from plangan_core import Planner
 from plangan_core.errors import InputError
 from plangan_core.runtime.drive import Drive
 from plangan_core.runtime.goal import Approach, Goal, Outcome
-from plangan_core.runtime.protocol import CommandGate
+from plangan_core.runtime.protocol import CommandGate, SafetyReport
 from plangan_core.runtime.spec import Box
 from plangan_core.simulation import reach
 from plangan_core.tasks.fetch import layout
@@ -54,6 +54,15 @@ def test_a_waypoint_is_passed_without_settling(planner):
 
     passing, settling = (np.linalg.norm(result.path[-1] - result.path[-2]) for result in results)
     assert passing > 0.002 > 0.0002 > settling
+
+
+@pytest.mark.parametrize("heading", np.linspace(0, 2 * np.pi, 8, endpoint=False))
+def test_the_first_move_from_home_raises_no_doubt(heading):
+    simulator = FetchSimulator(FetchPush(), load_world("empty"))
+
+    simulator.step(np.array([np.cos(heading), np.sin(heading), 0, 0]))
+
+    assert simulator.safety == SafetyReport()
 
 
 def test_the_budget_is_kept(planner):
@@ -170,6 +179,7 @@ def test_with_no_commands_the_arm_holds_for_a_minute():
     for _ in range(4):
         simulator.step(np.array([0.3, 0.3, 1.0, 0.0]))
 
+    assert hold(simulator, 1)[0] < 0.005  # its braking distance
     assert hold(simulator, 1500)[0] < 0.001
 
 

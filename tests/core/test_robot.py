@@ -25,6 +25,7 @@ from plangan_core.runtime.protocol import HOLD
 from plangan_core.runtime.spec import Box
 from plangan_core.tasks import get_task
 from plangan_core.tasks.fetch.layout import GRIPPER_LIMITS
+from plangan_core.tasks.fetch.physics import GRIP_SITE
 from plangan_core.tasks.fetch.servo_arm import PERIOD_S, FetchServo, Flaws, ServoArm
 from plangan_core.tasks.fetch.world import load_world
 
@@ -75,7 +76,7 @@ def test_a_track_sees_motion_through_noise_and_takes_noise_for_rest():
         resting.add(time, rng.normal(0, 0.002, 1))
     moving.add(0.0, np.array([9.0]))  # out of order
 
-    place, rate = moving.line(0.2, now=0.25, noise=0.002)
+    place, rate, _ = moving.line(0.2, now=0.25, noise=0.002)
 
     assert (place[0], rate[0]) == (pytest.approx(0.075, abs=0.004), pytest.approx(0.3, abs=0.02))
     assert resting.line(0.2, now=0.25, noise=0.002)[1] == 0
@@ -237,10 +238,13 @@ def test_a_played_arm_that_has_fallen_behind_obeys_no_twist_before_its_time():
     simulator = get_task("fetch_push").make_simulator("empty", 0)
     arm, xs = ServoArm(FetchServo(simulator), Flaws(), 0), []
 
+    for step in range(-30, 0):  # it settles
+        arm.step(step * PERIOD_S)
+
     arm.move(10.5 * PERIOD_S, np.array([0.25, 0, 0]))
     for step in range(20):
         arm.step(step * PERIOD_S)
-        xs.append(simulator.observation[0])
+        xs.append(simulator.env.data.site(GRIP_SITE).xpos[0])
 
     assert np.ptp(xs[:10]) < 0.001
     assert xs[-1] - xs[0] > 0.01

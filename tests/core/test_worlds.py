@@ -65,10 +65,11 @@ def test_a_shipped_world_starts_at_rest_where_it_says(name):
     assert not any(wall.covers(start[layout.GRIPPER][:2], 0.015) for wall in world.walls)
 
 
-def test_an_empty_world_has_the_stock_physics():
-    env, simulator = get_task("fetch_push").make_env(), FetchSimulator(FetchPush(), World(), seed=3)
+def test_an_empty_world_has_the_stock_physics_in_free_space():
+    task = get_task("fetch_pick_and_place")
+    env, simulator = task.make_env(), FetchSimulator(task, World(), seed=3)
     env.reset(seed=3)
-    for action in np.random.default_rng(0).uniform(-1, 1, (20, 4)):
+    for action in np.random.default_rng(0).uniform(-0.5, 0.5, (20, 4)):  # the safety layer slows the fastest
         simulator.step(action)
         np.testing.assert_allclose(simulator.observation, env.step(action)[0]["observation"], atol=1e-6)
 

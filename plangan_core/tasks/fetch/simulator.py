@@ -142,10 +142,10 @@ class FetchSimulator(Simulator):
         raise InputError("the walls leave no room for a random start: give the world a `start`")
 
     def _gripper_start(self, cube: np.ndarray) -> np.ndarray | None:
-        """None if the gripper is free at home; otherwise a free place beside the cube."""
+        """None if the gripper can stay as it is; otherwise its home, or a free place beside the cube."""
         home = self.env.initial_gripper_xpos
         if self._gripper_fits(home[:2], cube):
-            return None
+            return None if layout.GRIPPER_LIMITS.contains(home) else home[:2]  # Push's is pressed onto the table
         for reach in _BESIDE_CUBE_M:
             places = cube + reach * np.array([[-1, 0], [1, 0], [0, -1], [0, 1]])
             if free := [place for place in places if self._gripper_fits(place, cube)]:
