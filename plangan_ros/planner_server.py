@@ -3,7 +3,7 @@
 import math
 import time
 import traceback
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -30,7 +30,7 @@ from plangan_ros.lifecycle import ManagedNode
 from plangan_ros.messages import goal_from_message, observation_from_message, result_to_message, to_point
 from plangan_ros.msg import Command, Observation
 from plangan_ros.pace import Pace
-from plangan_ros.twins import TwinWatch
+from plangan_ros.twins import TwinReports, TwinWatch
 
 _WATCH_PERIOD_S = 0.02
 _DOZE_AFTER_S = 3.0
@@ -56,7 +56,7 @@ class PlannerServer(ManagedNode):
         self._frame = WORLD_FRAME
         self._pace, self._missed_before = Pace(), 0
 
-        self._twins = TwinWatch(self, "planner_server")
+        self._twins, self._robot_twins = TwinWatch(self, "planner_server"), TwinReports(self, "bridge", "simulated_arm")
         self._commands = self.create_publisher(Command, "command", NEWEST_ONLY)
         self._targets = self.create_publisher(PointStamped, "target", LATCHED)
         self._canvas = markers.Canvas(self)
@@ -131,6 +131,8 @@ class PlannerServer(ManagedNode):
                 result, episode = await self._begin(handle)
             except InputError as error:
                 result = Result.unstarted(Outcome.INVALID_GOAL, str(error))
+        if result.outcome is Outcome.STALE_OBSERVATION and self._robot_twins.fault:  # which is why the robot is silent
+            result = replace(result, message=self._robot_twins.fault)
         if result.outcome is not Outcome.PREEMPTED:  # a client may send fifty goals a second
             self.get_logger().info(f"{result.outcome.name} after {result.steps} steps {result.message}".strip())
         return result.outcome, result.message, result_to_message(result, episode)

@@ -16,17 +16,19 @@ _HEARD = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)  # ou
 
 
 class TwinWatch:
-    """It listens for heartbeats, because DDS goes on listing a killed node for many seconds."""
+    """It listens for heartbeats, because DDS goes on listing a killed node for many seconds.
+
+    A beat is two lines: who sends it, and its `fault`.
+    """
 
     def __init__(self, node: Node, role: str) -> None:
         self._node, self._role = node, role
         self._identity = f"{node.get_fully_qualified_name()} (process {os.getpid()} on {socket.gethostname()})"
         self._twin, self._heard_at = "", 0.0
-        topic = f"_heartbeat/{role}"
-        beat, publisher = String(data=self._identity), node.create_publisher(String, topic, LATCHED)
-        publisher.publish(beat)
-        node.create_timer(_BEAT_PERIOD_S, lambda: publisher.publish(beat), clock=steady_clock())
-        node.create_subscription(String, topic, self._on_beat, _HEARD)
+        self._beats = node.create_publisher(String, _topic(role), LATCHED)
+        self._beat()
+        node.create_timer(_BEAT_PERIOD_S, self._beat, clock=steady_clock())
+        node.create_subscription(String, _topic(role), self._on_beat, _HEARD)
 
     @property
     def fault(self) -> str:
@@ -36,9 +38,33 @@ class TwinWatch:
         first, second = sorted((self._identity, self._twin))
         return f"a duplicate {self._role} is running, so the arm holds: stop {first} or {second}"
 
+    def _beat(self) -> None:
+        self._beats.publish(String(data=f"{self._identity}\n{self.fault}"))
+
     def _on_beat(self, beat: String) -> None:
-        if beat.data != self._identity:
+        if (sender := beat.data.partition("\n")[0]) != self._identity:
             known = self.fault
-            self._twin, self._heard_at = beat.data, time.monotonic()
+            self._twin, self._heard_at = sender, time.monotonic()
             if not known:
                 self._node.get_logger().error(self.fault)
+
+
+class TwinReports:
+    """What nodes in other roles say of their own twins."""
+
+    def __init__(self, node: Node, *roles: str) -> None:
+        self._fault, self._heard_at = "", 0.0
+        for role in roles:
+            node.create_subscription(String, _topic(role), self._on_beat, _HEARD)
+
+    @property
+    def fault(self) -> str:
+        return self._fault if time.monotonic() - self._heard_at < _GONE_AFTER_S else ""
+
+    def _on_beat(self, beat: String) -> None:
+        if fault := beat.data.partition("\n")[2]:
+            self._fault, self._heard_at = fault, time.monotonic()
+
+
+def _topic(role: str) -> str:
+    return f"_heartbeat/{role}"

@@ -127,6 +127,18 @@ def test_nothing_is_sent_until_it_is_enabled_and_then_a_goal_is_reached_through_
     assert rig.observations[-1].noise >= 0.002
 
 
+def test_two_bridges_cannot_be_enabled_and_a_goal_names_them(rig):
+    rig.start("robot_bridge", finger_joints="finger", **TABLE)
+    rig.start("planner_server", start_timeout=2)
+    play_still_robot(rig)
+
+    with rig.twin("robot_bridge") as twin:
+        reply, result = rig.client.enable(), rig.client.result(rig.client.reach((1.4, 0.8)))
+
+    assert (reply.success, result.error_code) == (False, Code.STALE_OBSERVATION)
+    assert all(f"process {twin.pid} " in message for message in (reply.message, result.error_msg))
+
+
 def test_explore_records_what_training_reads_and_leaves_the_arm_still(rig, tmp_path):
     rig.start_arm()
     rig.start("planner_server")
