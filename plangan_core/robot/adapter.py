@@ -23,6 +23,7 @@ _OVERTIME_PERIODS = 0.5  # for which a command outlasts its step, while the next
 _LONGEST_STEP_S = 0.5  # well within the server's patience
 _WIDTH_LEEWAY_M = 0.01
 _TARE_S = 0.2
+_CLOSING_S = 0.1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,6 +86,7 @@ class RobotAdapter:
         self._fingers, self._velocity = np.zeros(self._task.action_dim - 3), np.zeros(3)
         self._command_ends, self._first_step = -math.inf, True
         self._width_m: float | None = None
+        self._next_width_m, self._grip_at = 0.0, math.inf
         self._before: tuple[float, np.ndarray] | None = None  # the time and the observation of the last step
 
     def see_gripper(self, time: float, pose: Pose) -> None:
@@ -171,7 +173,9 @@ class RobotAdapter:
             self._velocity, self._fingers = way / max(duration_s, needed_s, safe_s), action[3:]
             self._command_ends = self.step_due_at + _OVERTIME_PERIODS * self.period_s
             opening = self._settings.max_width_m * (action[3] > 0)  # the simulated fingers are this abrupt
-            self._width_m = 0.0 if self._task.pushing else opening
+            self._next_width_m = 0.0 if self._task.pushing else opening
+            # Fingers that closed at the start of a stretched step would do so before they had got there.
+            self._grip_at = now if opening or self._task.pushing else self.step_due_at - _CLOSING_S
         return True
 
     def step(self, now: float) -> Step | None:
@@ -196,6 +200,8 @@ class RobotAdapter:
     def motion(self, now: float) -> Motion:
         if not self.enabled or self.silence(now) or self.fault():
             return Motion(self.layer.stop(now), self._width_m)
+        if self._grip_at <= now < self._command_ends:
+            self._width_m = self._next_width_m
         velocity = self.layer.limit(now, self._velocity if now < self._command_ends else None)
         if velocity.any():
             self._moved_at = now

@@ -98,14 +98,16 @@ def drag_and_push(gripper: Gripper, pushing: Pushing, target: np.ndarray) -> Mot
     start = gripper.object
     yield from _drag(gripper, pushing, target)
     ahead = unit((gripper.object - start) * LEVEL)
-    if math.dist(gripper.object[:2], target[:2]) < pushing.object_radius_m:
+    if (way_m := math.dist(gripper.object[:2], target[:2])) < pushing.object_radius_m:
         return
     if math.dist(gripper.object, start) < _ROOM * pushing.standoff_m:
         yield from approach_from_above(gripper, pushing, target)
         return
     # The object covered more than the gripper does.
     yield from _set_down(gripper, pushing, start - ahead * 0.8 * (pushing.object_radius_m - pushing.finger_radius_m))
-    yield from gripper.move(gripper.position + ahead * pushing.object_radius_m, within_m=0.008, speed=0.5)
+    yield from gripper.move(
+        gripper.position + ahead * min(way_m, _ROOM * pushing.standoff_m), within_m=0.008, speed=0.5
+    )
 
 
 def _drag(gripper: Gripper, pushing: Pushing, target: np.ndarray) -> Motion[None]:

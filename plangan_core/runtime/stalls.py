@@ -14,7 +14,8 @@ _RECOVERIES = 4  # with the object in one place, after which something else must
 _JAM_STEPS = 20
 _PROGRESS_M = 0.008
 _STEEP = 0.25  # of a unit vector's z
-_WEDGED = 0.45
+_SLOPING = 0.1
+_WEDGED = 0.4
 _WEDGES = 2  # in one goal, after which the object is known to wedge
 _FROM_ABOVE = 0.9
 _TOWARD_OBJECT = 0.7  # of a unit vector: a stall that points further aside is the fingers' own
@@ -33,6 +34,7 @@ class Jams:
         self._places: list[np.ndarray] = []  # of the object, at the jams since it last made progress
         self._jammed_until = 0  # a length of the path
         self._wedges = 0
+        self._retried_at: np.ndarray | None = None  # the object's place
 
     def recovery(
         self, gripper: Gripper, stall: Stall, path: Sequence[np.ndarray], target: np.ndarray
@@ -46,7 +48,9 @@ class Jams:
         # A wedged object also holds on to a gripper that tries to leave it.
         held = not by_object and len(path) < self._jammed_until
         if not ((near and (held or self._wedges >= _WEDGES)) or _may_be_a_jam(gripper, stall, path)):
-            return None
+            if not (by_object and gripper.task.pushing and self._deserves_retry(stall, path[-1])):
+                return None
+            self._retried_at = path[-1]
         self._places = [*(each for each in self._places if math.dist(each, path[-1]) < _PROGRESS_M), path[-1]]
         self._jammed_until = len(path) + _JAM_STEPS
         if len(self._places) > _RECOVERIES:
@@ -56,6 +60,11 @@ class Jams:
                 return approach_from_above(gripper, pushing, target)
             return ease_off(gripper) if len(self._places) % 2 else push_upward(gripper)
         return ease_off(gripper) if _holds_object(gripper) else reach_round(gripper)
+
+    def _deserves_retry(self, stall: Stall, position: np.ndarray) -> bool:
+        """There is one more try at each place if the push slopes down at all, or the object has wedged before."""
+        untried = self._retried_at is None or math.dist(self._retried_at, position) > _PROGRESS_M
+        return bool(untried and (self._wedges or stall.direction[2] < -_SLOPING))
 
     def is_wedged(self, gripper: Gripper, stall: Stall) -> bool:
         """Every recovery has failed, and the push has been resisted from below, which no wall does."""

@@ -226,7 +226,7 @@ class SafetyLayer:
         response.discard()
         yield from self._rest(_UNKNOWN_LAG_S)
         yield from self._retreat(heading * _LONGEST_RETREAT_M)
-        yield from self._rest(_UNKNOWN_LAG_S)
+        yield from self._rest(2 * _UNKNOWN_LAG_S)  # only the stop tells a low gain from a long lag
         if moved := self._away_m(place, heading) > _BACK_OFF_M:  # an arm that is switched off has no gain to learn
             response.confirm(self._now, quarantine_s=0.0)
         return moved

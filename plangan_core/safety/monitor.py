@@ -74,7 +74,7 @@ class ContactMonitor:
             self._shortfalls += surprises
             growth = (1 - self._smoothing) * (self._shortfalls - self._smoothed)
             self._smoothed += growth
-            self._fade(expected[response.best], (expected - growth)[response.best], untouched, probing)
+            self._fade(expected[response.best], growth, untouched, probing)
             if math.hypot(*expected[response.best]) < _STILL_M and math.hypot(*self.shortfall) < 3 * self.scatter_m:
                 # Whatever noise has left in it. Should that be pressure, the strain remembers it.
                 self._take_off(self._smoothed * -math.expm1((self.seen_at - time) / _SETTLING_S), remembered=True)
@@ -107,15 +107,17 @@ class ContactMonitor:
         excess = (self.noise_m / _STEADY_M) ** 2
         return min(_MOST_SMOOTHING, max(0.0, (excess - 1) / (excess + 1)))
 
-    def _fade(self, expected: np.ndarray, move: np.ndarray, untouched: bool, probing: bool) -> None:
-        """`move` is the tool's own, smoothed. Only what lies along its course can be an error of the arm's gain."""
+    def _fade(self, expected: np.ndarray, growth: np.ndarray, untouched: bool, probing: bool) -> None:
+        """`growth` is that of the shortfalls. Only what lies along the tool's course can be an error of its gain."""
+        move = expected - growth[self.response.best]
         course = unit(self._course)
         self._course = self._course * math.exp(-math.hypot(*move) / _COURSE_M) + move
         if math.hypot(*expected) < _STILL_M:
             return
         # Signed, so that noise on a tool that stands still adds up to no progress.
         progress = min(max(float(move @ unit(expected)), -_COURSE_M / 4), _COURSE_M)
-        best, along = self.response.best, self._smoothed @ course
+        # Halfway through the move, or the same noise in both factors would add up to a shortfall.
+        best, along = self.response.best, (self._smoothed - growth / 2) @ course
         if untouched:
             share = -math.expm1(-max(0.0, progress) / _FADE_UNTOUCHED_M)
             self._take_off(share * self._smoothed)

@@ -81,9 +81,12 @@ class ArmResponse:
             self._sums += self._unconfirmed.popleft()[1]
             self._sums *= min(1.0, _MEMORY_M2 / self._sums[0, 0])
             squares, products = self._sums
-            self.gains = (products / squares).clip(0.1, 3.0)
+            # Until the tool has stopped a few times, a long lag with a high gain fits too. But few arms overshoot.
+            doubt_m2 = np.where(products > squares, _LEARNED_M2, 0.0)
+            self.gains = ((products + doubt_m2) / (squares + doubt_m2)).clip(0.1, 3.0)
             if self.learned:
-                self.best = int((products * self.gains).argmax())  # the least squared error
+                errors = self.gains * (self.gains * squares - 2 * products) + doubt_m2 * (self.gains - 1) ** 2
+                self.best = int(errors.argmin())
             self.gains[np.abs(self.gains - 1) < _EXACT_WITHIN + _GAIN_ERROR_M / math.sqrt(squares[0])] = 1.0
 
     def discard(self) -> None:

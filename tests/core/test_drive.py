@@ -179,7 +179,7 @@ def test_with_no_commands_the_arm_holds_for_a_minute():
     for _ in range(4):
         simulator.step(np.array([0.3, 0.3, 1.0, 0.0]))
 
-    assert hold(simulator, 1)[0] < 0.005  # its braking distance
+    assert hold(simulator, 5)[0] < 0.005  # its braking distance
     assert hold(simulator, 1500)[0] < 0.001
 
 
