@@ -17,11 +17,12 @@ from plangan_core.runtime.spec import Box
 from plangan_core.safety.monitor import ContactMonitor
 from plangan_core.safety.response import ArmResponse
 
-_MAX_LEAD_M = 0.012  # of the commanded place over the measured one, less an allowance for noise
+_MAX_LEAD_M = 0.0115  # of the commanded place over the measured one, less an allowance for noise
 _LEAST_LEAD_M = 0.005
 _CRUISE_SHARE = 0.9  # of the lead that free motion may use, so that its speed is even
 _DOUBT_M = 0.004  # of shortfall
 _MAX_STRAIN_M = 0.007
+_STRAIN_SHARE = 0.6  # that counts as lead: less than all, so that a strain can still grow into a doubt
 _PROBE_LEAD_M = 0.008
 _STALLED_M = 0.005  # of shortfall, in a probe
 _PAST_M = 0.005  # beyond the place of the stop: a tool that gets so far is free
@@ -171,6 +172,7 @@ class SafetyLayer:
             return velocity
         heading, lead = velocity / speed, self._lead()
         lead -= heading * min(0.0, float(self.monitor.shortfall @ heading))  # being ahead buys no room
+        lead += heading * _STRAIN_SHARE * max(0.0, float((self.monitor.strain - self.monitor.shortfall) @ heading))
         along_m = float(lead @ heading)
         room_m = math.sqrt(max(0.0, lead_m**2 - float(lead @ lead)) + along_m**2) - along_m
         return heading * min(speed, speed_m_s, room_m / (self.monitor.response.gain * self._settings.tick_s))
