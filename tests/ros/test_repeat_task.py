@@ -21,7 +21,6 @@ def test_the_cube_gets_around_a_wall_and_the_lesson_outlives_a_restart(rig, plan
     rig.start("sim_bridge", world="long_wall", lockstep=True)
     rig.start("planner_server")
     executor = rig.start("repetition_executor", memory=file)
-    client.reset(seed=0)
 
     first = client.result(client.repeat(TARGETS, feedback.append, repetitions=4))
 
