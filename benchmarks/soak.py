@@ -23,7 +23,7 @@ from plangan_ros.processes import fresh_namespace, isolate_network, running
 
 _PARTS = 5
 _STATUS = {Outcome.REACHED: GoalStatus.STATUS_SUCCEEDED, Outcome.CANCELED: GoalStatus.STATUS_CANCELED}
-_USUAL = {Outcome.REACHED, Outcome.BLOCKED, Outcome.OUT_OF_STEPS, Outcome.OBJECT_LOST}
+_USUAL = {Outcome[name] for name in ("REACHED", "BLOCKED", "OUT_OF_STEPS", "OUT_OF_REACH", "JAMMED", "OBJECT_LOST")}
 
 
 class Soak:
