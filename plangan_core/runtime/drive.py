@@ -130,14 +130,15 @@ class Drive:
     def _ending(self, step: Step) -> Result | None:
         task, stall = self.task, step.safety.stall
         stalls_before, self._stalls = self._stalls, stall.number if stall else 0
-        if task.arm and not task.workspace.contains(self._path[-1], _LOST_MARGIN_M):
+        # A stall from before this goal moved the arm is not in this goal's way.
+        stall = stall if self._stalls != stalls_before and self._last_move.size else None
+        # A pushed object that hangs over the table's edge can stop the gripper, and is no obstacle.
+        margin_m = _LOST_MARGIN_M / 2 if stall and task.pushing else _LOST_MARGIN_M
+        if task.arm and not task.workspace.contains(self._path[-1], margin_m):
             return self.result(Outcome.OBJECT_LOST, f"the object has left the workspace: {task.workspace}")
         if self._limited_steps >= _LIMITED_STEPS:
             return self.result(Outcome.OUT_OF_REACH, "the gripper would have to go beyond its `limits`")
-        # A stall from before this goal moved the arm is not in this goal's way.
-        if stall and self._gripper and self._stalls != stalls_before and self._last_move.size:
-            return self._stalled(self._gripper, stall)
-        return None
+        return self._stalled(self._gripper, stall) if stall and self._gripper else None
 
     def _stalled(self, gripper: Gripper, stall: Stall) -> Result | None:
         if stall.cause is StallCause.END_OF_REACH:

@@ -192,7 +192,7 @@ class SafetyLayer:
             cause = StallCause.END_OF_REACH
         if came_free:
             monitor.response.discard()
-            resisted = yield from self._probe_along(heading, place @ heading + _PAST_M + 2 * monitor.scatter_m)
+            resisted = yield from self._probe_along(heading, float(place @ heading))
             monitor.response.discard()
             if resisted is None:
                 return
@@ -203,7 +203,7 @@ class SafetyLayer:
         self.stall = Stall(self.stall.number + 1 if self.stall else 1, cause, place, direction)
         monitor.response.discard()
 
-    def _probe_along(self, heading: np.ndarray, free_beyond: float) -> _Manoeuvre[np.ndarray | None]:
+    def _probe_along(self, heading: np.ndarray, stopped_at_m: float) -> _Manoeuvre[np.ndarray | None]:
         """How far the tool is held back, if it is. It goes on only while commands come, so it stops when they do."""
         monitor, short_since = self.monitor, math.inf
         while (uncommanded_s := self._now - self._wanted_at) < _PROBE_PATIENCE_S:
@@ -213,8 +213,10 @@ class SafetyLayer:
                 return resisted
             velocity = self._within_workspace(heading * _PROBE_SPEED_M_S)
             at_limit = velocity @ heading < 0.1 * _PROBE_SPEED_M_S
-            if at_limit or monitor.steady_position @ heading > free_beyond:
+            beyond_m, margin_m = monitor.steady_position @ heading - stopped_at_m, _PAST_M + 2 * monitor.scatter_m
+            if at_limit or abs(beyond_m) > margin_m:  # the way back to the stop is free too
                 monitor.response.confirm(self._now, quarantine_s=0.0)
+            if at_limit or beyond_m > margin_m:
                 return None
             waiting = uncommanded_s or self._overloaded
             yield self._within_lead(velocity, 0.0 if waiting else self.safe_speed_m_s / 2, _PROBE_LEAD_M)
