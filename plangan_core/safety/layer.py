@@ -71,6 +71,7 @@ class SafetyLayer:
         self.monitor.clear()
         self.monitor.response.discard()
         self._probe: _Manoeuvre[None] | None = None
+        self._stuck = False  # the latest back-off did not free the tool
         self._way, self._wanted_at, self._limited = _STILL, -math.inf, False
 
     @property
@@ -243,15 +244,19 @@ class SafetyLayer:
             yield from self._retreat(pressed + (_BACK_OFF_M + 2 * self.monitor.scatter_m) * direction)
             if (away_m := self._away_m(place, direction)) > _BACK_OFF_M / 2:
                 self.monitor.forgive(away_m)
+                self._stuck = False
                 return True
             pressed = _STILL
             if self.monitor.response.learned and self.monitor.strain @ direction < -_STALLED_M:
                 break
         if self.monitor.response.learned:
-            # There may be something behind it too. More likely it pressed harder than was known, so it stays short.
+            # There may be something behind it too. More likely it pressed harder than was known, so it stays short;
+            # but only once, or a tool that is stuck would be pulled harder with every try.
             share = float(self._force_n > force_before_n) if self._feels(self._now) else _RETURN_SHARE
-            yield from self._retreat(share * self._lead())
-            self.monitor.clear()
+            yield from self._retreat((1.0 if self._stuck else share) * self._lead())
+            if not self._stuck:
+                self.monitor.clear()
+            self._stuck = True
         return False
 
     def _away_m(self, place: np.ndarray, direction: np.ndarray) -> float:

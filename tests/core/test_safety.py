@@ -133,7 +133,8 @@ def test_a_force_sensor_stops_the_arm_sooner():
     assert pasts[1] < 0.7 * pasts[0]
 
 
-@pytest.mark.parametrize("seed", range(12))
+# In the last three, a back-off does not free the tool at once.
+@pytest.mark.parametrize("seed", [*range(12), 401, 597, 1085])
 def test_random_obstructed_scenes(seed):
     verdict = obstacles.run(seed)
 
