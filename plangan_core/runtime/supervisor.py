@@ -37,7 +37,7 @@ class _Run:
     primed: bool = False  # a step has come in since the first request did
     command: Command | None = None  # the latest sent
     taken_back: bool = False  # that command, so the robot may have obeyed only a part of it
-    resent: bool = False
+    resent: bool = False  # its goal is one of a stream
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,6 @@ class _Blockage:
     run: _Run
     result: Result
     at: float
-    streamed: bool  # the goal is being sent again and again
 
 
 class Supervisor:
@@ -56,8 +55,9 @@ class Supervisor:
         self._start_timeout_s, self._step_timeout_s = start_timeout_s, step_timeout_s
         self._run: _Run | None = None
         self._noise_m = 0.0  # of the robot, as last reported
-        self._requested_at = -math.inf
-        self._blockage: _Blockage | None = None  # of the latest goal to end
+        self._active_at = -math.inf  # when a goal last came, or last had a step
+        self._blockage: _Blockage | None = None  # of a goal that is still being sent
+        self._latest: Drive | None = None  # of the latest request
 
     @property
     def drive(self) -> Drive | None:
@@ -69,11 +69,13 @@ class Supervisor:
         if not 0 <= request.lease_s < math.inf:
             raise InputError(f"lease must be finite and not negative, got {request.lease_s}")
         drive = Drive(self._planner, request.goal, self._noise_m)
-        if now - self._requested_at > _STREAM_GAP_S:
-            self._blockage = None
-        self._requested_at = now
+        if now - self._active_at > _STREAM_GAP_S:
+            self._blockage = self._latest = None
+        again, self._latest, self._active_at = self._latest and self._latest.resembles(drive.goal), drive, now
         if (run := self._run) is None:
-            self._run = run = _Run(drive, request, request.episode, now + self._start_timeout_s)
+            # A goal that ended before it was sent again counts too, unless it asks for an approach, as a retry does.
+            resent = bool(again and (self._blockage or drive.goal.approach == Approach.PLANNED))
+            self._run = run = _Run(drive, request, request.episode, now + self._start_timeout_s, resent=resent)
         else:
             run.request.on_result(run.drive.result(Outcome.PREEMPTED, "a newer goal took over"), run.episode)
             run.resent = run.drive.resembles(drive.goal)
@@ -130,15 +132,14 @@ class Supervisor:
             self._finish(run, run.drive.result(outcome, message))
 
     def _answer(self, now: float, run: _Run, step: Step) -> bool:
-        run.episode = step.episode
+        run.episode, self._active_at = step.episode, now
         if run.command is None and (known := self._known_blockage(now, run.drive, step)):
             self._finish(run, known)
             return False
         follows = run.command is None or (step.step == run.command.step + 1 and not run.taken_back)
         answer = run.drive.step(step, follows=follows)
         if isinstance(answer, Result):
-            blocked = answer.outcome is Outcome.BLOCKED
-            self._blockage = _Blockage(run, answer, now, self._is_streamed(run)) if blocked else None
+            self._blockage = _Blockage(run, answer, now) if run.resent and answer.outcome is Outcome.BLOCKED else None
             self._finish(run, answer)
             return False
         run.stale_at = now + (self._step_timeout_s if run.command else self._start_timeout_s)
@@ -146,16 +147,10 @@ class Supervisor:
         self._send(run.command)
         return True
 
-    def _is_streamed(self, run: _Run) -> bool:
-        """A goal that ends before it is sent again counts too, unless it asks for an approach, as a retry does."""
-        last, goal = self._blockage, run.drive.goal
-        again = last and last.run.drive.resembles(goal) and (last.streamed or goal.approach == Approach.PLANNED)
-        return run.resent or bool(again)
-
     def _known_blockage(self, now: float, drive: Drive, step: Step) -> Result | None:
         """A goal that is sent again and again must not ram the arm into the same obstacle again and again."""
         blockage, task = self._blockage, drive.task
-        if not (blockage and blockage.streamed and now - blockage.at <= _RETRY_AFTER_S):
+        if blockage is None or now - blockage.at > _RETRY_AFTER_S:
             return None
         position = task.achieved(step.observation)
         unmoved = task.distance(position, blockage.result.position) < task.tolerance_m / 5

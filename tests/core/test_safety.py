@@ -102,6 +102,7 @@ def test_goals_of_one_step_hear_of_the_wall(flaws):
     outcomes = [robot.reach(replace(BEHIND_WALL, max_steps=1)).outcome for _ in range(40)]
 
     assert set(outcomes) == {Outcome.OUT_OF_STEPS, Outcome.BLOCKED}
+    assert outcomes[outcomes.index(Outcome.BLOCKED) + 1] is Outcome.BLOCKED  # it does not set out again
     assert_gentle(audit)
 
 
