@@ -65,6 +65,15 @@ def test_the_first_move_from_home_raises_no_doubt(heading):
     assert simulator.safety == SafetyReport()
 
 
+def test_a_reset_replays_a_seed_exactly():
+    simulator, paths = FetchSimulator(FetchPush(), load_world("long_wall"), seed=0), []
+    for _ in range(2):
+        paths.append(reach(Planner.load("fetch_push", 0), simulator, to(1.46, 0.75)).path)
+        simulator.reset(0)
+
+    np.testing.assert_array_equal(*paths)
+
+
 def test_the_budget_is_kept(planner):
     result = reach(planner, FetchSimulator(FetchPush(), seed=0), to(1.45, 0.9, max_steps=3))
 

@@ -45,9 +45,7 @@ class FetchSimulator(Simulator):
         self._world = world or World()
         if world is not None:
             install(self.env, scene_of(self.env, world))
-        self.layer = SafetyLayer(_SAFETY)
         self.on_tick: Callable[[np.ndarray], object] = lambda velocity: None  # told what the arm was commanded
-        self._time = 0.0
         self._table = self.env.model.geom(self.env.model.body("table0").geomadr[0])
         self.reset(seed)
 
@@ -67,9 +65,8 @@ class FetchSimulator(Simulator):
         mujoco.mj_forward(self.env.model, self.env.data)
         self._begin(self.env._get_obs()["observation"])
         self._setpoint: np.ndarray | None = None  # of the gripper's body, while it holds or probes
-        self._time += TICK_S
+        self._time, self.layer = TICK_S, SafetyLayer(_SAFETY)  # a new one, so that a seed replays exactly
         self._sense()
-        self.layer.restart()
         self.safety = self.layer.report()
 
     def step(self, command: np.ndarray | None) -> None:
