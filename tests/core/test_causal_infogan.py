@@ -56,7 +56,10 @@ def round_the_short_wall(start, target):
 def routes_file(tmp_path_factory):
     """From the cube's positions alone, in a real run round the long wall."""
     folder = tmp_path_factory.mktemp("routes")
-    assert main(["repeat", "fetch_push", "--world=long_wall", "--repetitions=6", f"--record={folder}/run"]) == 0
+    assert (
+        main(["repeat", "fetch_push", "--world=long_wall", "--repetitions=6", "--seed=1", f"--record={folder}/run"])
+        == 0
+    )
     write_rosbag([*map(without_actions, load_tracks(f"{folder}/run", TASK))], TASK.spec, folder / "positions")
     assert main(["learn-routes", f"{folder}/positions", f"--out={folder}/out", "--updates=800"]) == 0
     return folder / "out" / "routes.onnx"
