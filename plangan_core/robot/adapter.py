@@ -202,7 +202,10 @@ class RobotAdapter:
             return Motion(self.layer.stop(now), self._width_m)
         if self._grip_at <= now < self._command_ends:
             self._width_m = self._next_width_m
+        stall = self.layer.stall
         velocity = self.layer.limit(now, self._velocity if now < self._command_ends else None)
+        if self.layer.stall is not stall:
+            self._command_ends = -math.inf  # the rest of the command would lead back into the obstacle
         if velocity.any():
             self._moved_at = now
         return Motion(velocity, self._width_m)

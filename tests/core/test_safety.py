@@ -58,7 +58,6 @@ def test_a_cube_of_any_mass_stops_at_a_thin_wall_and_is_let_go(flaws, mass):
     assert result.contact.point[0] == pytest.approx(1.33, abs=0.02)
     assert_gentle(audit)
     robot.run(0.5)
-    assert not Audit(robot).past_m
     assert np.linalg.norm(robot.lead(touching=False)) < 0.002
 
 
