@@ -22,6 +22,7 @@ _NEGLIGIBLE = 0.05  # of full scale
 _LEAD = 1.35  # in a step, the gripper covers about two thirds of the way that an action names
 _NEAR_ENOUGH_M = 0.02  # for a gripper that gets no nearer: it is at the end of its reach
 _OVERSHOOT_M = 0.006  # beyond the workspace
+_EDGE_SHARE = 0.5  # of the way that is left, in one step: an object that is struck fast slides on
 _TOUCHING = 1.2  # of the distance from face to face, since a corner may be nearest
 _UP = np.array([0.0, 0.0, 1.0])
 _EASE_OFF_M = 0.015
@@ -146,7 +147,7 @@ def within_table(gripper: Gripper, action: np.ndarray) -> np.ndarray:
     gap_m = math.hypot(*offset) - _TOUCHING * (pushing.object_radius_m + pushing.finger_radius_m)
     # An object that is out already may be wider than the gap says, so the gripper keeps further off.
     ways = np.where(room > 0, room / (np.abs(push) + 1e-6), room * np.abs(push))
-    allowed_m = max(0.0, float(ways.min()) + max(0.0, gap_m))
+    allowed_m = _EDGE_SHARE * max(0.0, float(ways.min()) + max(0.0, gap_m))
     excess = max(0.0, action[:2] @ push - allowed_m / gripper.arm.metres_per_action)
     return np.append(action[:2] - excess * push, action[2:]) if excess else action
 
