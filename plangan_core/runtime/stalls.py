@@ -19,6 +19,7 @@ _WEDGED = 0.4
 _WEDGES = 2  # in one goal, after which the object is known to wedge
 _FROM_ABOVE = 0.9
 _TOWARD_OBJECT = 0.7  # of a unit vector: a stall that points further aside is the fingers' own
+_TOWARD_CORNER = 0.1  # there, the way to the object's centre is far from its face's normal
 _LIFTED_M = 0.015
 _TIPPED_M = 0.0025
 _TIPPING_STEPS = 8  # that a probe may have taken
@@ -79,7 +80,8 @@ def contact_of(gripper: Gripper, stall: Stall) -> Contact:
         return Contact(position, by_object=True) if _holds_object(gripper) else Contact(stall.position, by_object=False)
     offset, level = (position - stall.position) * LEVEL, stall.direction * LEVEL
     beside = math.hypot(*offset) < 0.9 * pushing.standoff_m and stall.position[2] < pushing.touch_height_m - _LIFTED_M
-    if beside and unit(offset) @ level > _TOWARD_OBJECT:
+    at_corner = math.hypot(*offset) > 1.2 * (pushing.object_radius_m + pushing.finger_radius_m)
+    if beside and unit(offset) @ level > (_TOWARD_CORNER if at_corner else _TOWARD_OBJECT):
         # Friction at the fingers turns the resistance one way or the other, so where they touch counts as much.
         return Contact(position + unit(unit(level) + unit(offset)) * pushing.object_radius_m, by_object=True)
     return Contact(stall.position + stall.direction * pushing.finger_radius_m, by_object=False)
