@@ -59,8 +59,9 @@ def test_an_obstacle_stops_the_recording_with_its_message_and_keeps_the_steps(ri
 
     assert process.returncode == 1
     assert errors.splitlines()[-1].startswith("explore: BLOCKED after")
-    assert steps_in(bag) > 0
-    assert max(each.achieved.x for each in rig.observations) < TOUCHING_X + 0.008
+    task = get_task("fetch_push")
+    farthest_x = max(task.spec.achieved(episode.observations)[:, 0].max() for episode in load_episodes(str(bag), task))
+    assert farthest_x < TOUCHING_X + 0.008
 
 
 def test_a_bad_path_is_refused_before_any_robot_is_waited_for(rig, tmp_path):
