@@ -9,15 +9,17 @@ import numpy as np
 from benchmarks.harness import parse_with_seeds, print_table, run_all
 from benchmarks.random_worlds import random_world
 from plangan_core import Planner
+from plangan_core.repetition.assembly import STRATEGIES, make_router
 from plangan_core.repetition.executor import Executor
 from plangan_core.repetition.memory import Memory
-from plangan_core.repetition.router import STRATEGIES, WAYPOINT_TOLERANCE_M, Router, make_router
+from plangan_core.repetition.moves import waypoint_tolerance_m
+from plangan_core.repetition.router import Router
 from plangan_core.runtime.goal import Approach, Goal, Outcome, Result
+from plangan_core.sim.world import World, load_world, shipped_worlds, world_targets
 from plangan_core.simulation import repeat
 from plangan_core.tasks.fetch import layout
 from plangan_core.tasks.fetch.push import FetchPush
 from plangan_core.tasks.fetch.simulator import FetchSimulator
-from plangan_core.tasks.fetch.world import World, load_world, shipped_worlds
 
 REPETITIONS = 20
 
@@ -67,7 +69,9 @@ class FixedWaypoints(Router):
     def next_move(self, position: np.ndarray, target: np.ndarray) -> Goal:
         move = Goal(target)
         if self._passed < len(self._waypoints):
-            move = Goal(np.array([*self._waypoints[self._passed], 0]), WAYPOINT_TOLERANCE_M, pass_through=True)
+            move = Goal(
+                np.array([*self._waypoints[self._passed], 0]), waypoint_tolerance_m(FetchPush.spec), pass_through=True
+            )
         return replace(move, approach=Approach(min(self._failures, Approach.DRAG)))
 
     def observe(self, move: Goal, result: Result) -> None:
@@ -79,7 +83,7 @@ class FixedWaypoints(Router):
 
 
 def run(job: Job) -> Run:
-    world = random_world(job.seed) if job.world == "random" else load_world(job.world)
+    world = random_world(job.seed) if job.world == "random" else load_world(job.world, layout.CELL)
     planner, memory = Planner.load(job.model, job.seed), Memory()
     router: Router
     if job.method == "waypoints":
@@ -88,7 +92,7 @@ def run(job: Job) -> Run:
         router = Forgetful(make_router(STRATEGIES[0], planner.task, memory), memory)
     else:
         router = make_router(job.method, planner.task, memory)
-    executor = Executor(planner.task, router, [np.array([*target, 0]) for target in world.targets], REPETITIONS)
+    executor = Executor(planner.task, router, world_targets(world, layout.CELL), REPETITIONS)
     simulator = FetchSimulator(FetchPush(), world, job.seed)
     path: list[np.ndarray] = []  # from the simulator's own state, not from what the executor reports
     repeat(planner, simulator, executor, lambda: path.append(simulator.env.data.body("object0").xpos.copy()))

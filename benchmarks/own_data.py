@@ -49,7 +49,7 @@ def record_minari(bag: Path) -> tuple[str, float]:
         scores = evaluate(clumsy_controller(), [RecordedEnv(env, recorder)], TASK.spec, RECORDED_SEEDS)
     buffers = []
     for seed, episode in zip(RECORDED_SEEDS, load_episodes(str(bag), TASK), strict=True):
-        achieved, flags = TASK.spec.achieved(episode.observations), [False] * len(episode)
+        achieved, flags = TASK.spec.goals.achieved(episode.observations), [False] * len(episode)
         goals = np.broadcast_to(env.reset(seed=seed)[0]["desired_goal"], achieved.shape).copy()
         buffers.append(
             EpisodeBuffer(
@@ -85,7 +85,7 @@ def record_sim_bridge(path: Path) -> tuple[str, float]:
             for step in range(TASK.spec.episode_steps):
                 action = controller(observe(episode, step), goal)
                 commands.publish(Command(episode=episode, step=step, action=action.tolist()))
-            final = TASK.spec.achieved(observe(episode, TASK.spec.episode_steps))
+            final = TASK.spec.goals.achieved(observe(episode, TASK.spec.episode_steps))
             successes.append(np.linalg.norm(final - goal) < TASK.spec.tolerance_m)
     rclpy.shutdown()
     with Writer(path, version=8, storage_plugin=StoragePlugin.MCAP) as writer:

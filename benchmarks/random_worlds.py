@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from plangan_core.sim.world import Wall, World, covers
 from plangan_core.tasks.fetch.push import STOCK_GOALS
-from plangan_core.tasks.fetch.world import Wall, World
 
 _CLEARANCE_M = 0.055  # of the cube's centre from every wall, along some route and at both targets
 _CELL_M = 0.01
@@ -16,7 +16,7 @@ def random_world(seed: int) -> World:
     while True:
         start, far = (STOCK_GOALS.sample(rng)[:2].round(3) for _ in range(2))
         walls = [wall for _ in range(rng.integers(1, 4)) for wall in _obstacle(rng)]
-        blocked = any(wall.covers(point) for wall in walls for point in np.linspace(start, far, 60))
+        blocked = any(covers(wall, point) for wall in walls for point in np.linspace(start, far, 60))
         if blocked and np.linalg.norm(far - start) > 0.18 and _connected(start, far, walls):
             break
     patch = {"center": rng.uniform(_LOW, _HIGH).tolist(), "size": [0.12, 0.12], "friction": rng.uniform(0.02, 0.3)}
@@ -40,7 +40,7 @@ def _obstacle(rng: np.random.Generator) -> list[Wall]:
 
 
 def _connected(start: np.ndarray, end: np.ndarray, walls: list[Wall]) -> bool:
-    if any(wall.covers(point, _CLEARANCE_M) for wall in walls for point in (start, end)):
+    if any(covers(wall, point, _CLEARANCE_M) for wall in walls for point in (start, end)):
         return False
     axes = [np.arange(low, high + 1e-9, _CELL_M) for low, high in zip(_LOW, _HIGH, strict=True)]
     cells = np.stack(np.meshgrid(*axes), -1)

@@ -1,4 +1,4 @@
-"""Goals through `robot_bridge` in real time, on an arm that `sim_bridge` plays with a real one's flaws."""
+"""Goals through `robot_bridge` in real time, on an arm that `sim_bridge` plays with a real one's noise."""
 
 import argparse
 import math
@@ -21,7 +21,7 @@ from plangan_core.tasks.fetch.push import STOCK_GOALS, FetchPush
 from plangan_ros.client import Client
 from plangan_ros.messages import from_point, outcome_of
 from plangan_ros.parameters import NODES
-from plangan_ros.placement import model_pose
+from plangan_ros.placement import Placement
 from plangan_ros.processes import fresh_namespace, isolate_network, node_command, running
 
 SENSING = {"arm.pose_noise": 0.002, "arm.latency": 0.04, "arm.dropped": 0.05}
@@ -29,14 +29,16 @@ SLUGGISH = {**SENSING, "arm.gain": 0.5, "arm.lag": 0.1}
 DEFAULT_SPEED, FULL_SPEED = NODES["robot_bridge"]["max_speed"].default, 0.85
 RECORDED_STEPS = 3000
 
-_MODEL = model_pose({name: each.default for name, each in NODES["sim_bridge"].items()})
+_MODEL = Placement.from_parameters(
+    {name: each.default for name, each in NODES["sim_bridge"].items()}, (), FetchPush()
+).model
 
 
 @contextmanager
-def arm(model: str, flaws: dict[str, float], max_speed: float, seed: int) -> Iterator[Client]:
+def arm(model: str, noise: dict[str, float], max_speed: float, seed: int) -> Iterator[Client]:
     namespace = fresh_namespace()
     with (
-        running("sim_bridge", namespace, play_arm=True, seed=seed, **flaws),
+        running("sim_bridge", namespace, play_arm=True, seed=seed, **noise),
         running("robot_bridge", namespace, max_speed=max_speed),
         running("planner_server", namespace, model=model, seed=seed),
     ):
@@ -46,11 +48,11 @@ def arm(model: str, flaws: dict[str, float], max_speed: float, seed: int) -> Ite
         client.destroy_node()
 
 
-def measure(model: str, flaws: dict[str, float], max_speed: float, goals: int, seed: int) -> list[object]:
+def measure(model: str, noise: dict[str, float], max_speed: float, goals: int, seed: int) -> list[object]:
     """A goal counts if the server says so and the simulator's own cube is within tolerance."""
     rng, outcomes, steps = np.random.default_rng(seed), Counter[str](), []
     truth: list[PoseStamped] = []
-    with arm(model, flaws, max_speed, seed) as client:
+    with arm(model, noise, max_speed, seed) as client:
         client.create_subscription(PoseStamped, "true_object_pose", truth.append, 1)
         began = time.monotonic()
         for _ in range(goals):
@@ -89,8 +91,8 @@ def main() -> None:
     isolate_network()
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     rows = [
-        [name, model, *measure(model, flaws, speed, args.goals, args.seed)]
-        for name, model, flaws, speed in (
+        [name, model, *measure(model, noise, speed, args.goals, args.seed)]
+        for name, model, noise, speed in (
             ("noisy", "fetch_push", SENSING, DEFAULT_SPEED),
             ("noisy", "fetch_push", SENSING, FULL_SPEED),
             ("noisy", "fetch_push_plato", SENSING, DEFAULT_SPEED),

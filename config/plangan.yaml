@@ -3,6 +3,7 @@
 /**:
   ros__parameters:
     seed: 0
+    cell: ""
 
     # planner_server
     device: cpu

@@ -38,14 +38,14 @@ def evaluate(
         starts = [env.reset(seed=seed)[0] for env, seed in zip(envs, seeds[first:], strict=False)]
         goals = np.array([start["desired_goal"] for start in starts])
         observations = np.array([start["observation"] for start in starts])
-        running, path = list(range(len(starts))), [spec.achieved(observations).copy()]
+        running, path = list(range(len(starts))), [spec.goals.achieved(observations).copy()]
         while running and len(path) <= spec.episode_steps:
             for index, action in zip(running.copy(), policy(observations[running], goals[running]), strict=True):
                 step, _, terminated, truncated, _ = envs[index].step(action)
                 observations[index] = step["observation"]
                 if terminated or truncated:
                     running.remove(index)
-            path.append(spec.achieved(observations).copy())
+            path.append(spec.goals.achieved(observations).copy())
         at_goal = np.linalg.norm(path - goals, axis=-1) < spec.tolerance_m  # (steps + 1, envs)
         lifted = (np.max(path, 0) - path[0])[:, 2:3].sum(-1) > LIFT_M
         outcomes.append(np.stack([at_goal[-1], at_goal[1:].any(0), at_goal[0], lifted], 1))

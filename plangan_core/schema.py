@@ -69,8 +69,11 @@ def parse_yaml(text: str | bytes, source: str) -> Any:
         raise InputError(f"{source}{line}: not valid YAML: {cause}") from error
 
 
-def read_yaml(path: Path) -> dict[str, Any]:
-    """Read a file of keys and values. An empty file has none."""
+def read_yaml(path: Path, *, drop_empty: bool = False) -> dict[str, Any]:
+    """Read a file of keys and values. An empty file has none.
+
+    A key whose entries are all commented out reads as null. With `drop_empty` that is the same as no key.
+    """
     try:
         with path.open("rb") as file:
             content = file.read(MAX_FILE_BYTES + 1)
@@ -81,4 +84,4 @@ def read_yaml(path: Path) -> dict[str, Any]:
     values = parse_yaml(content, str(path))
     if not isinstance(values, dict | None):
         raise InputError(f"{path} must hold lines of `key: value`, but holds a {type(values).__name__}")
-    return values or {}
+    return {key: value for key, value in (values or {}).items() if value is not None or not drop_empty}

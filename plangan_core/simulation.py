@@ -6,7 +6,7 @@ from plangan_core.repetition.executor import Ending, Executor, Repetition
 from plangan_core.runtime.drive import Drive
 from plangan_core.runtime.goal import Goal, Result
 from plangan_core.runtime.planner import Planner
-from plangan_core.tasks.simulator import Simulator
+from plangan_core.sim.simulator import Simulator
 
 
 def reach(

@@ -65,6 +65,11 @@ def declare_parameters(node: Node, executable: str, writable: Collection[str] = 
     return {name: _declare(node, name, parameter, name in writable) for name, parameter in known.items()}
 
 
+def given_parameters(node: Node) -> set[str]:
+    """The names of those that the user has set."""
+    return set(node._parameter_overrides)
+
+
 def _apply_overrides(node: Node, executable: str) -> None:
     """Put our reading of the command line in place of ROS's."""
     values, warnings = read_overrides(sys.argv, executable, f"{node.get_namespace().rstrip('/')}/{node.get_name()}")

@@ -10,18 +10,20 @@ import numpy as np
 import rclpy
 from rclpy.signals import SignalHandlerOptions
 from rclpy.utilities import remove_ros_args
+from std_msgs.msg import String
 from unique_identifier_msgs.msg import UUID
 
-from plangan_core.cli.arguments import user_path, whole_number
+from plangan_core.arguments import user_path, whole_number
 from plangan_core.errors import PlanganError
 from plangan_core.extras import explain_missing_extras
 from plangan_core.runtime.goal import MAX_EXPLORATION, MAX_STEPS, Outcome
-from plangan_core.runtime.spec import Box
+from plangan_core.runtime.spec import TaskSpec
 from plangan_core.stopping import exit_status
-from plangan_core.tasks import get_shipped_task
+from plangan_core.tasks import TASKS
 from plangan_ros.client import Client
-from plangan_ros.conventions import LEASE_S, steady_clock
+from plangan_ros.conventions import LATCHED, LEASE_S, steady_clock
 from plangan_ros.messages import outcome_of
+from plangan_ros.models import CELL_TOPIC, spec_from_message
 from plangan_ros.msg import Observation
 from plangan_ros.signals import StopSignal
 
@@ -58,7 +60,8 @@ class Explorer:
     def __init__(self, client: Client, stop: StopSignal) -> None:
         self._client, self._stop = client, stop
         self._goal_id: UUID | None = None
-        self._task = ""
+        self._task, self._specs = "", {name: task.spec for name, task in TASKS.items()}
+        client.create_subscription(String, CELL_TOPIC, self._on_cell, LATCHED)
         self._tape: _Tape | None = None
         client.create_subscription(Observation, "observation", self._on_observation, 1000)
         self._keep_alive = client.create_publisher(UUID, "keep_alive", 10)
@@ -75,15 +78,19 @@ class Explorer:
         self._client.spin_until(lambda: self._connected() or self._stop.received)
         if self._stop.received:
             return
-        spec, rng = get_shipped_task(self._task).spec, np.random.default_rng(seed)
+        spec, rng = self._specs[self._task], np.random.default_rng(seed)
         with recording(spec, path) as recorder, tqdm(total=steps, unit="step", mininterval=1) as bar:
             self._tape = tape = _Tape(recorder, steps)
             while tape.left and not self._stop.received:
                 tape.begin_episode()
-                result = self._reach(_inner_point(spec.workspace, rng), noise, min(_STEPS_PER_GOAL, tape.left))
+                result = self._reach(_draw_target(spec, rng), noise, min(_STEPS_PER_GOAL, tape.left))
                 bar.update(steps - tape.left - bar.n)
                 if not self._stop.received and outcome_of(result) not in (Outcome.REACHED, Outcome.OUT_OF_STEPS):
                     raise PlanganError(f"{outcome_of(result).name} after {steps - tape.left} steps: {result.error_msg}")
+
+    def _on_cell(self, message: String) -> None:
+        spec = spec_from_message(message)
+        self._specs[spec.name] = spec
 
     def _on_observation(self, message: Observation) -> None:
         self._task = message.task
@@ -92,7 +99,9 @@ class Explorer:
 
     def _connected(self) -> bool:
         """Or the first goal would lapse while DDS is still finding its way."""
-        return bool(self._task and self._client.can_reach() and self._keep_alive.get_subscription_count())
+        return bool(
+            self._task in self._specs and self._client.can_reach() and self._keep_alive.get_subscription_count()
+        )
 
     def _renew_lease(self) -> None:
         if self._goal_id is not None:
@@ -111,10 +120,11 @@ class Explorer:
         return None
 
 
-def _inner_point(workspace: Box, rng: np.random.Generator) -> list[float]:
+def _draw_target(spec: TaskSpec, rng: np.random.Generator) -> list[float]:
     """Heights keep their whole range, so that the table is among them."""
-    point, centre = workspace.sample(rng), np.add(workspace.low, workspace.high) / 2
-    point[:2] = centre[:2] + _INNER_SHARE * (point - centre)[:2]
+    point, centre = spec.goals.sample(rng), spec.workspace.centre
+    if not spec.cell:  # whose goal loop keeps the part within its free space
+        point[:2] = centre[:2] + _INNER_SHARE * (point - centre)[:2]
     return list(point.tolist())
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from ament_index_python.packages import get_package_share_directory
 from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
-from launch.conditions import IfCondition
+from launch.conditions import IfCondition, UnlessCondition
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
@@ -16,7 +16,7 @@ from plangan_ros.parameters import NODES
 
 # These parameters are launch arguments too. One that is given beats `params_file`, since a node lets each of its files
 # beat those before it: see overrides.py.
-_ARGUMENTS = ("model", "device", "world", "memory", "routes", "lockstep", "viewer", "seed", "publish_clock")
+_ARGUMENTS = ("model", "cell", "device", "world", "memory", "routes", "lockstep", "viewer", "seed", "publish_clock")
 
 
 def describe(task: str, executables: Sequence[str] = ("sim_bridge", "planner_server")) -> LaunchDescription:
@@ -30,6 +30,15 @@ def describe_robot() -> LaunchDescription:
     conditions["sim_bridge"] = IfCondition(LaunchConfiguration("simulated"))
     frame = NODES["robot_bridge"]["model_frame"].default
     return _describe(conditions, {"task": "fetch_push", "play_arm": True}, frame, simulated)
+
+
+def describe_cell() -> LaunchDescription:
+    simulated = DeclareLaunchArgument("simulated", default_value="true", description="With false, drive a real arm.")
+    conditions = dict.fromkeys(["planner_server", "repetition_executor"]) | {
+        "sim_bridge": IfCondition(LaunchConfiguration("simulated")),
+        "robot_bridge": UnlessCondition(LaunchConfiguration("simulated")),
+    }
+    return _describe(conditions, {"task": "cell"}, NODES["robot_bridge"]["frame"].default, simulated)
 
 
 def _describe(conditions: Mapping[str, Any], defaults: dict[str, Any], frame: str, *more: Any) -> LaunchDescription:
@@ -48,7 +57,7 @@ def _describe(conditions: Mapping[str, Any], defaults: dict[str, Any], frame: st
         values = {
             name: ParameterValue(LaunchConfiguration(name), value_type=type(parameters[name].default)) for name in given
         }
-        if "robot_bridge" in conditions and "lockstep" in values:  # the played arm then keeps the time
+        if defaults.get("play_arm") and "lockstep" in values:  # the played arm then keeps the time
             values["use_sim_time"] = values["lockstep"]
         nodes = [
             Node(

@@ -9,7 +9,7 @@ from geometry_msgs.msg import Pose as PoseMessage
 from std_msgs.msg import Header
 
 from plangan_core.errors import InputError
-from plangan_core.runtime.frames import Pose
+from plangan_core.frames import Pose
 from plangan_core.runtime.goal import Contact, Goal, Outcome, Result
 from plangan_core.runtime.protocol import SafetyReport, Stall, StallCause, Step
 from plangan_core.runtime.spec import TaskSpec
@@ -53,7 +53,7 @@ def observation_to_message(header: Header, task: TaskSpec, step: Step) -> Observ
         task=task.name,
         vector=step.observation.tolist(),
         applied_action=step.applied_action.tolist(),
-        achieved=to_point(task.achieved(step.observation)),
+        achieved=to_point(task.goals.achieved(step.observation)),
         uncertainty=step.uncertainty_m,
         noise=step.noise_m,
         safety=_safety_to_message(step.safety),

@@ -15,6 +15,7 @@ _SECONDS = (0.01, 600.0)
 _METRES = (-100.0, 100.0)
 _JOINT = (-1000.0, 1000.0)
 _MODEL = Parameter("fetch_push", "A shipped model's name, a model file or a run's folder.")
+_CELL = Parameter("", "A cell file to use in place of the model's own cell; empty for none.")
 _EXPECTED_TASK = Parameter("", "The robot's task; a model for another is refused. Empty for any.")
 
 # A simulated arm stands where the bridge expects it, so these belong to both.
@@ -39,6 +40,7 @@ _PLACEMENT = {
 NODES: dict[str, dict[str, Parameter]] = {
     "planner_server": {
         "model": _MODEL,
+        "cell": _CELL,
         "task": _EXPECTED_TASK,
         "device": Parameter("cpu", "Where to plan: cpu or cuda."),
         "seed": Parameter(0, "Of the planner's noise.", _SEEDS),
@@ -48,13 +50,16 @@ NODES: dict[str, dict[str, Parameter]] = {
     },
     "repetition_executor": {
         "model": _MODEL,
+        "cell": _CELL,
         "task": _EXPECTED_TASK,
         "memory": Parameter("", "A file that keeps what is learned across restarts; empty for none."),
         "routes": Parameter("", "A file from `plangan learn-routes`, whose waypoints are followed; empty for none."),
         "planner_timeout": Parameter(8.0, "Seconds of silence from reach_goal that end the task.", _SECONDS),
     },
     "robot_bridge": {
-        "task": Parameter("fetch_push", "fetch_push or fetch_pick_and_place."),
+        "task": Parameter("fetch_push", "fetch_push, fetch_pick_and_place, or cell for the cell of `model`."),
+        "model": _MODEL,
+        "cell": _CELL,
         **_PLACEMENT,
         "model_frame": Parameter("plangan_world", "The name for the frame of targets, observations and markers."),
         "max_speed": Parameter(0.25, "Metres a second. The safety layer may allow less.", (0.05, 1.5)),
@@ -69,13 +74,15 @@ NODES: dict[str, dict[str, Parameter]] = {
         "limits.max_z": Parameter(0.94, "Metres in the model's frame, for the grip point.", _METRES),
     },
     "sim_bridge": {
-        "task": Parameter("fetch_push", "One of the shipped tasks."),
-        "world": Parameter("", "For Fetch, a shipped world's name or a world file; empty for the stock table."),
-        "seed": Parameter(0, "Of the first episode, and of the played arm's flaws.", _SEEDS),
+        "task": Parameter("fetch_push", "One of the shipped tasks, or cell for the cell of `model`."),
+        "model": _MODEL,
+        "cell": _CELL,
+        "world": Parameter("", "For an arm, a shipped world's name or a world file; empty for none."),
+        "seed": Parameter(0, "Of the first episode, and of the played arm's noise.", _SEEDS),
         "lockstep": Parameter(False, "Step once for each command or twist, and not in real time."),
         "viewer": Parameter(False, "Open MuJoCo's window."),
         "publish_clock": Parameter(True, "Publish /clock. With several robots, only one may."),
-        "play_arm": Parameter(False, "Play a real arm for robot_bridge, with the flaws under `arm`."),
+        "play_arm": Parameter(False, "Play a real arm for robot_bridge, with the noise model under `arm`."),
         **_PLACEMENT,
         "arm.command_timeout": Parameter(0.1, "Seconds without a twist after which it stops.", (0.02, 10.0)),
         "arm.gain": Parameter(1.0, "The share of a commanded velocity that it reaches.", (0.1, 2.0)),

@@ -1,23 +1,50 @@
 """Reads the parameters that say where the table and the grip point are, and how the fingers' joints are to be read."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from plangan_core.errors import InputError
-from plangan_core.runtime.frames import Pose
-from plangan_core.tasks.fetch import layout
+from plangan_core.frames import Pose
+from plangan_core.robot.scene import tool_axis
+from plangan_core.robot.state import ArmSkill
+from plangan_core.runtime.box import Box
 
 
-def model_pose(parameters: Mapping[str, Any]) -> Pose:
-    """The model's frame, in the robot's."""
-    table = Pose.level([parameters[f"table.{axis}"] for axis in "xyz"], parameters["table.yaw"])
-    return table @ Pose.level(layout.TABLE_CENTRE).inverse()
+@dataclass(frozen=True, kw_only=True)
+class Placement:
+    """A cell is described in the robot's frame, and says most of this itself."""
+
+    model_frame: str
+    model: Pose  # the model's frame, in the robot's
+    grip_point: Pose  # in the end effector's frame
+
+    @classmethod
+    def from_parameters(cls, parameters: Mapping[str, Any], given: Collection[str], skill: ArmSkill) -> "Placement":
+        """`given` names the parameters that the user has set."""
+        grip_point = Pose.level([parameters[f"tool.{axis}"] for axis in "xyz"])
+        if skill.spec.cell is None:
+            table = Pose.level([parameters[f"table.{axis}"] for axis in "xyz"], parameters["table.yaw"])
+            model = table @ Pose.level(skill.cell.table.center).inverse()
+            return cls(model_frame=parameters.get("model_frame", ""), model=model, grip_point=grip_point)
+        if needless := sorted(name for name in given if name.startswith("table.") or name == "metres_per_action"):
+            raise InputError(
+                f"parameter '{needless[0]}' is the cell's to give: remove it, and use `cell` for another table"
+            )
+        if not {"tool.x", "tool.y", "tool.z"} & set(given):
+            # If that pose is the tip after all, the tool pushes thin air. The opposite mistake would hit the table.
+            grip_point = Pose.level((skill.cell.tool.length * tool_axis(parameters["tool.axis"])).tolist())
+        return cls(model_frame=parameters["frame"], model=Pose.level((0, 0, 0)), grip_point=grip_point)
 
 
-def grip_point(parameters: Mapping[str, Any]) -> Pose:
-    """In the end effector's frame."""
-    return Pose.level([parameters[f"tool.{axis}"] for axis in "xyz"])
+def tool_limits(parameters: Mapping[str, Any], given: Collection[str], skill: ArmSkill) -> Box:
+    """The task's own, but for those that are given."""
+
+    def corner(end: str, own: tuple[float, ...]) -> tuple[float, ...]:
+        names = (f"limits.{end}_{axis}" for axis in "xyz")
+        return tuple(parameters[name] if name in given else value for name, value in zip(names, own, strict=True))
+
+    return Box(corner("min", skill.tool_limits.low), corner("max", skill.tool_limits.high))
 
 
 @dataclass(frozen=True)

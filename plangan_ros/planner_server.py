@@ -28,6 +28,7 @@ from plangan_ros.conventions import LATCHED, NEWEST_ONLY, WORLD_FRAME, declare_p
 from plangan_ros.diagnostics import ERROR, OK, WARN, Health, report_health
 from plangan_ros.lifecycle import ManagedNode
 from plangan_ros.messages import goal_from_message, observation_from_message, result_to_message, to_point
+from plangan_ros.models import load_planner
 from plangan_ros.msg import Command, Observation
 from plangan_ros.pace import Pace
 from plangan_ros.twins import TwinReports, TwinWatch
@@ -104,8 +105,7 @@ class PlannerServer(ManagedNode):
     def _load(self) -> _Loaded:
         if self._loaded is None:
             settings = self._settings
-            planner = Planner.load(self.get_parameter("model").value, settings["seed"], settings["device"])
-            planner.task.require_name(settings["task"])
+            planner = load_planner(settings | {"model": self.get_parameter("model").value})
             supervisor = Supervisor(planner, self._send, settings["start_timeout"], settings["observation_timeout"])
             self._loaded, self._pace = _Loaded(planner, supervisor), Pace()
         return self._loaded
@@ -200,7 +200,7 @@ class PlannerServer(ManagedNode):
             self._report(drive, step, replanned=drive.plan is not last_plan)
 
     def _report(self, drive: Drive, step: protocol.Step, *, replanned: bool) -> None:
-        task, plan, position = drive.task, drive.plan, to_point(drive.task.achieved(step.observation))
+        task, plan, position = drive.task, drive.plan, to_point(drive.task.goals.achieved(step.observation))
         self._goal.publish_feedback(ReachGoal.Feedback(distance=drive.distance_m, steps=drive.steps, position=position))
         if plan and replanned:
             self._canvas.draw(self._frame, lambda: markers.intention(drive.goal, step.observation, plan, task))

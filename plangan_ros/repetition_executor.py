@@ -16,12 +16,10 @@ from unique_identifier_msgs.msg import UUID
 
 from plangan_core.causal_infogan.routes import Routes
 from plangan_core.errors import InputError
+from plangan_core.repetition.assembly import STRATEGIES, make_router
 from plangan_core.repetition.executor import Ending, Executor
 from plangan_core.repetition.memory_file import MemoryFile
-from plangan_core.repetition.router import STRATEGIES, make_router
-from plangan_core.repetition.waypoints import WaypointRouter
 from plangan_core.runtime.goal import Goal, Outcome, Result
-from plangan_core.runtime.planner import Planner
 from plangan_ros import markers
 from plangan_ros.action import ReachGoal, RepeatTask
 from plangan_ros.actions import TruthfulServer
@@ -33,6 +31,7 @@ from plangan_ros.conventions import (
     steady_clock,
 )
 from plangan_ros.messages import from_point, goal_to_message, result_from_message, to_point
+from plangan_ros.models import load_planner
 from plangan_ros.msg import Observation
 from plangan_ros.twins import TwinWatch
 
@@ -67,9 +66,8 @@ class RepetitionExecutor(Node):
         super().__init__("repetition_executor")
         parameters = declare_parameters(self, "repetition_executor")
         memory, self._planner_timeout_s = parameters["memory"], parameters["planner_timeout"]
-        self._task = Planner.load(parameters["model"]).task
-        self._task.require_name(parameters["task"])
-        self._routes = Routes.load(parameters["routes"], self._task) if parameters["routes"] else None
+        self._task = load_planner(parameters).task
+        self._routes = Routes.load(parameters["routes"], self._task).plan if parameters["routes"] else None
         self._memory_file = MemoryFile(Path(memory).expanduser() if memory else None)
         self._memory = self._memory_file.memory
         self._memory_file.save()  # so that a full disk is found out now
@@ -94,9 +92,7 @@ class RepetitionExecutor(Node):
     async def _execute(self, handle: Any) -> tuple[Outcome, str, RepeatTask.Result]:
         request, steps = handle.request, []
         try:
-            router = make_router(request.strategy or STRATEGIES[0], self._task, self._memory)
-            if self._routes:
-                router = WaypointRouter(self._routes.plan, router, self._task)
+            router = make_router(request.strategy or STRATEGIES[0], self._task, self._memory, self._routes)
             executor = Executor(self._task, router, [from_point(each) for each in request.targets], request.repetitions)
         except InputError as error:
             ending = Ending(Outcome.INVALID_GOAL, str(error))
@@ -165,7 +161,7 @@ class RepetitionExecutor(Node):
     def _on_feedback(self, active: _ActiveTask, move: _Move, message: Any) -> None:
         if active.move is move:
             move.heard_at, executor = time.monotonic(), active.executor
-            distance = self._task.distance(from_point(message.feedback.position), executor.current.target)
+            distance = self._task.goals.error(from_point(message.feedback.position), executor.current.target)
             active.handle.publish_feedback(
                 RepeatTask.Feedback(
                     repetition=len(executor.steps) + 1, waypoint=to_point(move.goal.target), distance=distance

@@ -14,16 +14,17 @@ from std_msgs.msg import Float64, Header
 from std_srvs.srv import SetBool
 
 from plangan_core.errors import InputError
+from plangan_core.frames import Pose
 from plangan_core.robot.adapter import TWIST_PERIOD_S, RobotAdapter, RobotSettings
-from plangan_core.runtime.frames import Pose
-from plangan_core.runtime.spec import Box
-from plangan_core.tasks import get_shipped_task
-from plangan_ros import markers
-from plangan_ros.conventions import NEWEST_ONLY, ArmClock, age_s, declare_parameters
+from plangan_core.tasks import get_shipped_task, task_of
+from plangan_core.tasks.arm_task import ArmTask
+from plangan_ros import markers, scene_markers
+from plangan_ros.conventions import NEWEST_ONLY, ArmClock, age_s, declare_parameters, given_parameters
 from plangan_ros.diagnostics import ERROR, OK, WARN, Health, report_health
 from plangan_ros.messages import from_point, observation_to_message, to_vector
+from plangan_ros.models import cell_of_robot
 from plangan_ros.msg import Command, Observation
-from plangan_ros.placement import Fingers, grip_point, model_pose
+from plangan_ros.placement import Fingers, Placement, tool_limits
 from plangan_ros.transforms import Transforms
 from plangan_ros.twins import TwinWatch
 
@@ -34,21 +35,24 @@ class RobotBridge(Node):
     def __init__(self) -> None:
         super().__init__("robot_bridge")
         parameters = declare_parameters(self, "robot_bridge")
-        self._task = get_shipped_task(parameters["task"]).spec
-        low, high = (tuple(parameters[f"limits.{end}_{axis}"] for axis in "xyz") for end in ("min", "max"))
+        cell, given = cell_of_robot(self, parameters), given_parameters(self)
+        task = task_of(cell) if cell else get_shipped_task(parameters["task"])
+        if not isinstance(task, ArmTask):
+            raise InputError(f"a robot arm needs a model for a cell or a Fetch task, but this one is for {task.name}")
+        self._skill, self._task, placement = task, task.spec, Placement.from_parameters(parameters, given, task)
         settings = RobotSettings(
             max_speed_m_s=parameters["max_speed"],
-            metres_per_action=parameters["metres_per_action"],
-            limits=Box(low, high),
+            metres_per_action=None if cell else parameters["metres_per_action"],
+            limits=tool_limits(parameters, given, task),
             pose_noise_m=parameters["pose_noise"],
             max_width_m=parameters["max_width"],
             max_force_n=parameters["max_force"],
             tool_axis=parameters["tool.axis"],
-            table_z_m=parameters["table.z"],
+            table_z_m=None if cell else parameters["table.z"],
         )
-        self._adapter, self._time = RobotAdapter(self._task, settings), ArmClock(self)
-        self._frame, self._model_frame = parameters["frame"], parameters["model_frame"]
-        self._model, self._tool = model_pose(parameters), grip_point(parameters)
+        self._adapter, self._time = RobotAdapter(task, settings), ArmClock(self)
+        self._frame, self._model_frame = parameters["frame"], placement.model_frame
+        self._model, self._tool = placement.model, placement.grip_point
         self._robot = self._model.inverse()  # its frame, in the model's
         self._fingers = Fingers.from_parameters(parameters)
         self._transforms = Transforms(self, self._frame, self._model_frame, self._model)
@@ -119,7 +123,9 @@ class RobotBridge(Node):
             self._observations.publish(observation_to_message(self._header(self._model_frame), self._task, step))
         self._schedule_step()
         if not adapter.silence(now):  # also while disabled, which is how a calibration is checked
-            self._canvas.draw(self._model_frame, lambda: markers.scene(self._task, adapter.estimate(now).observation))
+            self._canvas.draw(
+                self._model_frame, lambda: scene_markers.arm_scene(self._skill, adapter.estimate(now).state)
+            )
 
     def _schedule_step(self) -> None:
         self._stepper.timer_period_ns = round(1e9 * max(0.001, self._adapter.step_due_at - self._time.now()))
@@ -146,7 +152,8 @@ class RobotBridge(Node):
 
     def _see_joints(self, measured_at: float, message: JointState) -> None:
         positions = dict(zip(message.name, message.position, strict=False))
-        if positions.keys() >= set(self._fingers.joints):  # other messages on this topic may be of other joints
+        # Other messages on this topic may be of other joints, and a cell's tool has no fingers.
+        if positions.keys() >= set(self._fingers.joints) and not self._task.cell:
             if not math.isfinite(width_m := self._fingers.width_m(positions)):
                 raise InputError("the fingers' positions are not finite")
             self._adapter.see_fingers(measured_at, width_m)

@@ -14,15 +14,16 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64, Header
 
 from plangan_core.errors import InputError
+from plangan_core.frames import Pose
 from plangan_core.robot.adapter import TWIST_PERIOD_S
 from plangan_core.robot.scene import tool_axis
-from plangan_core.runtime.frames import Pose
-from plangan_core.tasks.fetch.servo_arm import PERIOD_S, FetchServo, Flaws, Measurement, ServoArm
-from plangan_core.tasks.fetch.simulator import FetchSimulator
-from plangan_core.tasks.simulator import Simulator
-from plangan_ros.conventions import NEWEST_ONLY, steady_clock
+from plangan_core.sim.hardware import PERIOD_S, Measurement, NoiseModel, SimulatedHardware
+from plangan_core.sim.simulator import Simulator
+from plangan_core.tasks import Task
+from plangan_core.tasks.arm_task import ArmTask
+from plangan_ros.conventions import NEWEST_ONLY, given_parameters, steady_clock
 from plangan_ros.messages import from_point, pose_to_message, to_vector
-from plangan_ros.placement import Fingers, grip_point, model_pose
+from plangan_ros.placement import Fingers, Placement
 from plangan_ros.twins import TwinWatch
 
 _MAX_STEPS_AT_ONCE = 30  # to catch up with the wall clock
@@ -34,10 +35,12 @@ class SimArm:
 
     episode = 0  # a real arm knows none
 
-    def __init__(self, node: Node, simulator: Simulator, parameters: Mapping[str, Any], show: Callable) -> None:
-        if not isinstance(simulator, FetchSimulator):
-            raise InputError("play_arm needs a Fetch task")
-        flaws = Flaws(
+    def __init__(
+        self, node: Node, task: Task, simulator: Simulator, parameters: Mapping[str, Any], show: Callable
+    ) -> None:
+        if not isinstance(task, ArmTask):
+            raise InputError("play_arm needs a cell or a Fetch task")
+        noise = NoiseModel(
             command_timeout_s=parameters["arm.command_timeout"],
             gain=parameters["arm.gain"],
             lag_s=parameters["arm.lag"],
@@ -46,13 +49,14 @@ class SimArm:
             dropped=parameters["arm.dropped"],
             force_sensor=parameters["arm.force_sensor"],
         )
-        self._node, self._simulator, self._show = node, simulator, show
-        self._arm = ServoArm(FetchServo(simulator), flaws, parameters["seed"])
-        self._frame, self._model = parameters["frame"], model_pose(parameters)
+        self._node, self._servo, self._show = node, simulator.servo(), show
+        self._arm = SimulatedHardware(self._servo, noise, parameters["seed"])
+        placement = Placement.from_parameters(parameters, given_parameters(node), task)
+        self._frame, self._model = parameters["frame"], placement.model
         self._fingers, along = Fingers.from_parameters(parameters), tool_axis(parameters["tool.axis"])
         across = np.roll(np.abs(along), 1)
         axes = Pose(np.zeros(3), np.array([across, np.cross(along, across), along]))  # turns `along` into z
-        self._end_effector_pose = axes @ grip_point(parameters).inverse()  # in the frame of the grip point
+        self._end_effector_pose = axes @ placement.grip_point.inverse()  # in the frame of the grip point
         self._twins = TwinWatch(node, "simulated_arm")
         self._lockstep = parameters["lockstep"]
         self._time = 0.0 if self._lockstep else time.monotonic()
@@ -64,7 +68,7 @@ class SimArm:
             for topic in ("end_effector_pose", "object_pose", "true_object_pose")
         )
         self._joint_states = node.create_publisher(JointState, "joint_states", 10)
-        self._wrenches = node.create_publisher(WrenchStamped, "wrench", 10) if flaws.force_sensor else None
+        self._wrenches = node.create_publisher(WrenchStamped, "wrench", 10) if noise.force_sensor else None
         self._twists = node.create_subscription(TwistStamped, "twist_command", self._on_twist, _MAX_STEPS_AT_ONCE)
         node.create_subscription(Float64, "gripper_command", lambda width: self._arm.grip(width.data), NEWEST_ONLY)
         if self._lockstep:
@@ -115,8 +119,7 @@ class SimArm:
     def _report(self, measurement: Measurement) -> None:
         header = self._header(measurement.time)
         if self._truth.get_subscription_count():
-            cube = self._simulator.env.data.body("object0").xpos
-            self._truth.publish(self._stamped(self._header(self._time), Pose.level(cube.tolist())))
+            self._truth.publish(self._stamped(self._header(self._time), self._servo.part_pose()))
         self._show()
         if measurement.gripper is not None:
             self._end_effector.publish(self._stamped(header, measurement.gripper @ self._end_effector_pose))

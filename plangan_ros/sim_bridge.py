@@ -8,10 +8,11 @@ from geometry_msgs.msg import PointStamped
 from rclpy.node import Node
 
 from plangan_core.errors import InputError
-from plangan_core.tasks import get_task
-from plangan_core.tasks.scene import Window
+from plangan_core.tasks import get_task, task_of
+from plangan_core.viz.cameras import Window
 from plangan_ros.conventions import LATCHED, declare_parameters
 from plangan_ros.messages import from_point
+from plangan_ros.models import cell_of_robot
 from plangan_ros.sim_arm import SimArm
 from plangan_ros.sim_protocol import SimProtocol
 from plangan_ros.srv import Reset
@@ -23,9 +24,12 @@ class SimBridge(Node):
         parameters = declare_parameters(self, "sim_bridge")
         if parameters["viewer"] and sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ):
             raise InputError("the viewer needs a screen, and DISPLAY is not set")
-        task = get_task(parameters["task"])
+        cell = cell_of_robot(self, parameters)
+        task = task_of(cell) if cell else get_task(parameters["task"])
         self._simulator = task.make_simulator(parameters["world"], parameters["seed"])
-        self._robot = (SimArm if parameters["play_arm"] else SimProtocol)(self, self._simulator, parameters, self._show)
+        self._robot = (SimArm if parameters["play_arm"] else SimProtocol)(
+            self, task, self._simulator, parameters, self._show
+        )
         self._window = Window(self._simulator.env, task) if parameters["viewer"] else None
         self._target: np.ndarray | None = None
 

@@ -12,8 +12,9 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Header
 
 from plangan_core.runtime.protocol import CommandGate
-from plangan_core.tasks.simulator import Simulator
-from plangan_ros import markers
+from plangan_core.sim.simulator import Simulator
+from plangan_core.tasks import Task
+from plangan_ros import markers, scene_markers
 from plangan_ros.conventions import NEWEST_ONLY, WORLD_FRAME, steady_clock
 from plangan_ros.messages import observation_to_message
 from plangan_ros.msg import Command, Observation
@@ -23,8 +24,11 @@ _REPEAT_PERIOD_S = 0.01  # in lockstep, of the last observation
 
 
 class SimProtocol:
-    def __init__(self, node: Node, simulator: Simulator, parameters: Mapping[str, Any], show: Callable) -> None:
+    def __init__(
+        self, node: Node, task: Task, simulator: Simulator, parameters: Mapping[str, Any], show: Callable
+    ) -> None:
         self._simulator, self._task, self._show = simulator, simulator.spec, show
+        self._shown, self._frame = task, parameters["frame"] if task.spec.cell else WORLD_FRAME
         self._lockstep = parameters["lockstep"]
         self._gate = CommandGate(self._task.actions, max_age_steps=0 if self._lockstep else 1)
         # Simulated time starts at the wall's and goes on through resets, as tf and controllers need.
@@ -61,13 +65,15 @@ class SimProtocol:
 
     def _step(self) -> None:
         self._simulator.step(self._gate.advance())
-        self._time_ns += round(self._task.control_period_s * 1e9)
+        self._time_ns += (step_ns := round(self._simulator.step_s * 1e9))
+        if not self._lockstep:  # a cell's steps last as long as the safety layer needs
+            self.timer.timer_period_ns = step_ns
         self._publish()
 
     def _publish(self) -> None:
         simulator = self._simulator
         seconds, nanoseconds = divmod(self._time_ns, 10**9)
-        header = Header(stamp=Time(sec=seconds, nanosec=nanoseconds), frame_id=WORLD_FRAME)
+        header = Header(stamp=Time(sec=seconds, nanosec=nanoseconds), frame_id=self._frame)
         if self._ticks:
             self._ticks.publish(Clock(clock=header.stamp))
         step = simulator.report(self._gate.episode, self._gate.step)
@@ -75,5 +81,5 @@ class SimProtocol:
         self._observations.publish(observation_to_message(header, self._task, step))
         names, positions, velocities = simulator.joint_states()
         self._joint_states.publish(JointState(header=header, name=names, position=positions, velocity=velocities))
-        self._canvas.draw(WORLD_FRAME, lambda: markers.scene(self._task, simulator.observation))
+        self._canvas.draw(self._frame, lambda: scene_markers.scene(self._shown, simulator.observation))
         self._show()

@@ -7,7 +7,7 @@ from rclpy.node import Node
 from rclpy.time import Time
 
 from plangan_core.errors import InputError
-from plangan_core.runtime.frames import Pose
+from plangan_core.frames import Pose
 from plangan_ros.messages import pose_from_message, pose_to_message, to_vector
 
 
@@ -21,6 +21,8 @@ class Transforms:
 
         self._buffer, self._error = tf2_ros.Buffer(), tf2_ros.TransformException
         self._listener = tf2_ros.TransformListener(self._buffer, node)
+        if model_frame == frame:
+            return
         link, pose = TransformStamped(child_frame_id=model_frame), pose_to_message(model)
         link.header.frame_id = frame
         link.transform.translation = to_vector(model.position)

@@ -17,10 +17,10 @@ from benchmarks.executor import crosses
 from benchmarks.harness import parse_with_seeds, print_table, run_all
 from plangan_core.causal_infogan.model import CausalInfoGan, Settings
 from plangan_core.causal_infogan.planning import interpolate, state_graph, state_numbers
+from plangan_core.sim.world import load_world
 from plangan_core.tasks.fetch import layout
-from plangan_core.tasks.fetch.world import load_world
 
-WORLD, QUERIES = load_world("wall"), 100
+WORLD, QUERIES = load_world("wall", layout.CELL), 100
 JUMP_M = 2 * layout.CUBE_SIZE
 _FOR_IMAGES = partial(Settings, batch=128, most_steps_apart=3)
 METHODS = {

@@ -3,10 +3,10 @@
 import mujoco
 import numpy as np
 
+from plangan_core.sim.world import World
 from plangan_core.tasks.fetch import layout
 from plangan_core.tasks.fetch.push import FetchPush
 from plangan_core.tasks.fetch.simulator import FetchSimulator
-from plangan_core.tasks.fetch.world import World
 
 PIXELS = 24
 _OVERSAMPLING = 4
@@ -21,7 +21,7 @@ class Overhead:
     def __init__(self, world: World) -> None:
         cells = np.stack(np.divmod(np.arange(_GRID**2), _GRID), 1)
         self.places = world.walls[0].center + (cells - _GRID // 2) * _CELL_M
-        self.free = np.array([world.why_cube_cannot_stand(place) is None for place in self.places])
+        self.free = np.array([world.why_part_cannot_stand(layout.CELL, place) is None for place in self.places])
         self.frames = _render(world, self.places)
         self._empty = np.median(self.frames, 0)
 

@@ -10,17 +10,18 @@ import numpy as np
 from benchmarks.executor import crosses
 from benchmarks.harness import print_table, run_all
 from plangan_core import Planner
+from plangan_core.causal_infogan.learn_command import UPDATES
 from plangan_core.causal_infogan.route_learning import learn_routes
 from plangan_core.causal_infogan.routes import Routes
-from plangan_core.cli.learn_routes import UPDATES
+from plangan_core.repetition.assembly import make_router
 from plangan_core.repetition.executor import Executor, Repetition
 from plangan_core.repetition.memory import Memory
-from plangan_core.repetition.router import make_router
 from plangan_core.repetition.waypoints import WaypointRouter
+from plangan_core.sim.world import World, load_world, world_targets
 from plangan_core.simulation import repeat
+from plangan_core.tasks.fetch import layout
 from plangan_core.tasks.fetch.push import FetchPush
 from plangan_core.tasks.fetch.simulator import FetchSimulator
-from plangan_core.tasks.fetch.world import World, load_world
 
 LOGGED_REPETITIONS, TRIALS_PER_LOG = 10, 10
 START_SCATTER_M = 0.015
@@ -43,10 +44,10 @@ def drive(world: World, strategy: str, routes: Routes | None, count: int, seed: 
     planner, simulator = Planner.load("fetch_push", seed), FetchSimulator(FetchPush(), world, seed)
     router = make_router(strategy, planner.task, Memory())
     router = WaypointRouter(routes.plan, router, planner.task) if routes else router
-    executor = Executor(planner.task, router, [np.array([*target, 0]) for target in world.targets], count)
-    track = [planner.task.achieved(simulator.observation)]
+    executor = Executor(planner.task, router, world_targets(world, layout.CELL), count)
+    track = [planner.task.goals.achieved(simulator.observation)]
     repetitions, _ = repeat(
-        planner, simulator, executor, lambda: track.append(planner.task.achieved(simulator.observation))
+        planner, simulator, executor, lambda: track.append(planner.task.goals.achieved(simulator.observation))
     )
     return repetitions[0], np.array(track)
 
@@ -54,7 +55,7 @@ def drive(world: World, strategy: str, routes: Routes | None, count: int, seed: 
 def run(job: tuple[str, int]) -> dict[str, list[Trial]]:
     """One log, one model, and its trials."""
     name, seed = job
-    world, rng, spec = load_world(name), np.random.default_rng(seed), FetchPush.spec
+    world, rng, spec = load_world(name, layout.CELL), np.random.default_rng(seed), FetchPush.spec
     _, track = drive(world, "adaptive", None, LOGGED_REPETITIONS, int(rng.integers(2**31)))
     with tempfile.TemporaryDirectory() as folder:
         learn_routes([track], spec, seed, UPDATES, Path(folder, "routes.onnx"))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from benchmarks.controllers import compare
 from benchmarks.harness import run_all
-from plangan_core.cli.learn_value import UPDATES
+from plangan_core.gats.command import UPDATES
 from plangan_core.gats.controller import SearchGraph
 from plangan_core.gats.value import learn_value
 from plangan_core.tasks import get_task

@@ -14,6 +14,7 @@ from benchmarks.gats import pond
 from benchmarks.gats.frame_model import FrameModel
 from benchmarks.harness import parse_with_seeds, print_table, run_all
 from plangan_core.gats.agent import Agent, AgentSettings, Experience
+from plangan_core.networks import mlp
 
 STEPS, POINTS = 9600, 20
 _RANDOM_STEPS, _EPSILON = 400, 0.1
@@ -51,7 +52,7 @@ class PlaceQ(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.net = nn.Sequential(nn.Linear(2, 50), nn.ReLU(), nn.Linear(50, pond.MOVES))
+        self.net = mlp(2, 50, pond.MOVES)
         self._inputs = pond.PLACES / (pond.SIDE - 1)
 
     def forward(self, cells: Tensor, actions: Tensor) -> Tensor:
@@ -85,7 +86,7 @@ def run(job: tuple[Variant, int]) -> list[Point]:
     q, rng, swimmer, frame_model = PlaceQ(), np.random.default_rng(seed), Swimmer(), FrameModel()
     model = pond.TableModel(*frame_model.tables()) if variant.learned else pond.true_model()
     generated_steps = variant.depth if variant.dyna else 0
-    agent = Agent(q, model, AgentSettings(depth=variant.depth, generated_steps=generated_steps, rate=2e-3))
+    agent = Agent(q, model, AgentSettings(depth=variant.depth, generated_steps=generated_steps, learning_rate=2e-3))
     replay, points = torch.empty(STEPS, 4, dtype=torch.long), []
 
     for number, taken in enumerate(range(_STEPS_PER_ROUND, STEPS + 1, _STEPS_PER_ROUND), 1):

@@ -8,19 +8,19 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from matplotlib.figure import Figure
-from torch import nn
 
 from benchmarks.curves import draw_mean
 from benchmarks.harness import parse_with_seeds, print_table, run_all
 from benchmarks.plato.quadrotor import STEP_S, Fleet, Pilot, camera, laser
 from benchmarks.plato.terrain import WORLDS, Terrain
-from plangan_core.plato.learner import Learner
-from plangan_core.plato.loop import Schedule, teach
+from plangan_core.networks import mlp
+from plangan_core.plato.learner import SupervisedLearner
+from plangan_core.plato.loop import Iterations, teach
 from plangan_core.plato.methods import METHODS, Method
 
 VARIANTS = {**METHODS, "dagger, halving": Method(teacher_decay=0.5)}
 SENSORS = {"laser": laser, "camera": camera}
-SCHEDULE = Schedule(iterations=15, steps=100, updates=300)
+SCHEDULE = Iterations(iterations=15, steps=100, updates=300)
 FLEET = 2  # so an iteration is 20 s of flight
 KL_WEIGHT = 3.0
 TEST_FLIGHTS, TEST_STEPS = 40, 300
@@ -51,8 +51,8 @@ def run(job: Job) -> Run:
     known, unseen = _terrains(job.world, job.seed)
     fleet = Fleet(known, sensor, FLEET, rng)
     inputs = fleet.sense()[1].shape[1]
-    net = nn.Sequential(nn.Linear(inputs, 40), nn.ReLU(), nn.Linear(40, 40), nn.ReLU(), nn.Linear(40, 1))
-    learner, result = Learner(net, batch=128), Run([], [])
+    net = mlp(inputs, 40, 40, 1)
+    learner, result = SupervisedLearner(net, batch=128), Run([], [])
     for crashes in teach(fleet, Pilot(known), learner, VARIANTS[job.method], KL_WEIGHT, SCHEDULE, rng):
         result.crashes.append(crashes)
         result.flight_s.append(
@@ -61,7 +61,7 @@ def run(job: Job) -> Run:
     return result
 
 
-def _fly_alone(learner: Learner, fleet: Fleet) -> float:
+def _fly_alone(learner: SupervisedLearner, fleet: Fleet) -> float:
     flying, steps = np.ones(TEST_FLIGHTS, bool), 0
     for _ in range(TEST_STEPS):
         fleet.step(learner.predict(fleet.sense()[1]))

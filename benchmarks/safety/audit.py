@@ -3,6 +3,7 @@
 import numpy as np
 
 from benchmarks.safety.robots import Robot
+from plangan_core.sim.world import covers
 from plangan_core.tasks.fetch import layout
 
 _DEEPER_IN_A_TICK_M = 0.005
@@ -49,7 +50,7 @@ class Audit:
         # Open fingers can straddle a thin wall, so they count and the grip point between them does not.
         fingertips = [(x, y, robot.gripper[2]) for x, y, _ in robot.data.geom_xpos[self._fingers]]
         self.passed_through |= any(
-            wall.covers(place[:2]) and place[2] < layout.TABLE_HEIGHT + wall.size[2]
+            covers(wall, place[:2]) and place[2] < layout.TABLE_HEIGHT + wall.size[2]
             for wall in robot.setup.world.walls
             for place in np.array([robot.part, *fingertips])
         )

@@ -10,28 +10,28 @@ import numpy as np
 from benchmarks.harness import parse_with_seeds, print_table, run_all
 from benchmarks.safety.panda import PandaSettings
 from benchmarks.safety.parts import CUBE, PARTS
-from benchmarks.safety.robots import NOISY, PANDA_FLAWS, SLUGGISH, Robot, Setup, make_robot
+from benchmarks.safety.robots import NOISY, PANDA_NOISE, SLUGGISH, Robot, Setup, make_robot
 from plangan_core.robot.adapter import RobotSettings
+from plangan_core.runtime.box import Box
 from plangan_core.runtime.goal import Goal, Outcome
-from plangan_core.runtime.spec import Box
+from plangan_core.sim.world import World
 from plangan_core.tasks.fetch import layout
 from plangan_core.tasks.fetch.push import STOCK_GOALS
-from plangan_core.tasks.fetch.world import World
 
 PICK = "fetch_pick_and_place"
 GOALS_A_SEED = 10
 
 _PANDA = Setup(
-    flaws=PANDA_FLAWS, panda=PandaSettings(), world=World(cube_mass=0.1), settings=RobotSettings(pose_noise_m=0.001)
+    noise=PANDA_NOISE, panda=PandaSettings(), world=World(cube_mass=0.1), settings=RobotSettings(pose_noise_m=0.001)
 )
 SETUPS = {
     **{f"simulator, {part}": Setup(part=part, world=World(cube_mass=0.5)) for part in PARTS},
-    **{f"noisy, {part}": Setup(flaws=NOISY, part=part, world=World(cube_mass=0.5)) for part in PARTS},
-    "noisy, `max_speed` 0.85": Setup(flaws=NOISY, settings=RobotSettings(max_speed_m_s=0.85)),
-    "noisy, force sensor": Setup(flaws=replace(NOISY, force_sensor=True)),
-    "noisy, student": Setup(flaws=NOISY, model="fetch_push_plato"),
-    "noisy, Pick and Place": Setup(flaws=NOISY, model=PICK),
-    "sluggish": Setup(flaws=SLUGGISH),
+    **{f"noisy, {part}": Setup(noise=NOISY, part=part, world=World(cube_mass=0.5)) for part in PARTS},
+    "noisy, `max_speed` 0.85": Setup(noise=NOISY, settings=RobotSettings(max_speed_m_s=0.85)),
+    "noisy, force sensor": Setup(noise=replace(NOISY, force_sensor=True)),
+    "noisy, student": Setup(noise=NOISY, model="fetch_push_plato"),
+    "noisy, Pick and Place": Setup(noise=NOISY, model=PICK),
+    "sluggish": Setup(noise=SLUGGISH),
     "Panda": _PANDA,
     "Panda, friction 1": replace(_PANDA, panda=PandaSettings(friction=1.0)),
     "Panda, lag 0.1 s": replace(_PANDA, panda=PandaSettings(lag_s=0.1)),

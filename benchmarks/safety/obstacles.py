@@ -10,22 +10,22 @@ import numpy as np
 from benchmarks.harness import parse_with_seeds, print_table, run_all
 from benchmarks.safety.audit import Audit
 from benchmarks.safety.panda import PandaSettings
-from benchmarks.safety.robots import NOISY, PANDA_FLAWS, SLUGGISH, Robot, Setup, make_robot
+from benchmarks.safety.robots import NOISY, PANDA_NOISE, SLUGGISH, Robot, Setup, make_robot
 from plangan_core.robot.adapter import RobotSettings
+from plangan_core.runtime.box import Box
 from plangan_core.runtime.goal import MAX_EXPLORATION, Approach, Goal, Outcome, Result
-from plangan_core.runtime.spec import Box
+from plangan_core.sim.hardware import NoiseModel
+from plangan_core.sim.world import Wall, World, covers
 from plangan_core.tasks.fetch import layout
-from plangan_core.tasks.fetch.servo_arm import Flaws
-from plangan_core.tasks.fetch.world import Wall, World
 
 ROBOTS = {
     "the simulator": Setup(),
-    "flawless hardware": Setup(flaws=Flaws()),
-    "noisy hardware": Setup(flaws=NOISY),
-    "noisy, with a force sensor": Setup(flaws=replace(NOISY, force_sensor=True)),
-    "noisy, `max_speed` 0.85": Setup(flaws=NOISY, settings=RobotSettings(max_speed_m_s=0.85)),
-    "sluggish hardware": Setup(flaws=SLUGGISH),
-    "Panda": Setup(flaws=PANDA_FLAWS, panda=PandaSettings()),
+    "flawless hardware": Setup(noise=NoiseModel()),
+    "noisy hardware": Setup(noise=NOISY),
+    "noisy, with a force sensor": Setup(noise=replace(NOISY, force_sensor=True)),
+    "noisy, `max_speed` 0.85": Setup(noise=NOISY, settings=RobotSettings(max_speed_m_s=0.85)),
+    "sluggish hardware": Setup(noise=SLUGGISH),
+    "Panda": Setup(noise=PANDA_NOISE, panda=PandaSettings()),
 }
 CLIENTS = ("once", "again and again", "max_steps 1", "explore")
 
@@ -85,10 +85,10 @@ def draw(seed: int) -> Scene:
         wall = Wall.model_validate({"center": middle, "size": size})
         # The Panda cannot be set down anywhere but at home.
         free_home = (
-            not wall.covers(_HOME, np.array([0.04, 0.11 if size[2] > 0.05 else 0.04]))
+            not covers(wall, _HOME, np.array([0.04, 0.11 if size[2] > 0.05 else 0.04]))
             and np.abs(start - _HOME).max() > 0.07
         )
-        if not wall.covers(start, 0.035) and (free_home or robot != "Panda"):
+        if not covers(wall, start, 0.035) and (free_home or robot != "Panda"):
             break
     most_kg = 2.0 if robot == "Panda" else 10.0
     mass = 0.05 * (most_kg / 0.05) ** rng.random()

@@ -11,9 +11,10 @@ import mujoco
 import numpy as np
 
 from benchmarks.safety.parts import resting_pose, shape
+from plangan_core.sim.world import World
 from plangan_core.tasks.fetch import layout
-from plangan_core.tasks.fetch.physics import add_world
-from plangan_core.tasks.fetch.world import World
+from plangan_core.tasks.fetch.physics import add_world, cube_mass
+from plangan_core.tasks.fetch.servo import FetchSensors
 
 MAX_WIDTH_M = 0.08
 
@@ -46,8 +47,8 @@ class PandaSettings:
     lag_s: float = 0.02  # of its joints
 
 
-class Panda:
-    """It has the methods of `FetchServo`."""
+class Panda(FetchSensors):
+    """A `Servo` with fingers."""
 
     def __init__(self, settings: PandaSettings, world: World, part: str, home: np.ndarray) -> None:
         self._settings, self._part, self._home = settings, part, home
@@ -143,5 +144,5 @@ def _scene(settings: PandaSettings, world: World, part: str) -> Any:
           <actuator>{motors}</actuator>
         </mujoco>""")
     add_world(scene, world)
-    shape(scene, part, world.cube_mass)
+    shape(scene, part, cube_mass(world))
     return scene

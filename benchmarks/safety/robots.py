@@ -13,26 +13,28 @@ import numpy as np
 from benchmarks.safety.panda import MAX_WIDTH_M, Panda, PandaSettings
 from benchmarks.safety.parts import CUBE, resting_pose, shape
 from plangan_core import Planner
-from plangan_core.robot.adapter import TWIST_PERIOD_S, RobotAdapter, RobotSettings
+from plangan_core.robot.adapter import RobotAdapter, RobotSettings
 from plangan_core.runtime.goal import Goal, Result
 from plangan_core.runtime.protocol import Command, CommandGate, Step
 from plangan_core.runtime.supervisor import Request, Supervisor
+from plangan_core.sim.bridged_arm import BridgedArm
+from plangan_core.sim.hardware import NoiseModel, SimulatedHardware
+from plangan_core.sim.world import World
 from plangan_core.tasks import TASKS
 from plangan_core.tasks.fetch import physics
-from plangan_core.tasks.fetch.servo_arm import PERIOD_S, FetchServo, Flaws, Measurement, ServoArm
+from plangan_core.tasks.fetch.servo import FetchServo
 from plangan_core.tasks.fetch.simulator import TICK_S, FetchSimulator
 from plangan_core.tasks.fetch.task import FetchTask
-from plangan_core.tasks.fetch.world import World
 
-NOISY = Flaws(noise_m=0.002, latency_s=0.04, dropped=0.05)
-SLUGGISH = Flaws(noise_m=0.002, latency_s=0.04, dropped=0.05, gain=0.5, lag_s=0.1)
-PANDA_FLAWS = Flaws(noise_m=0.001, latency_s=0.02)
+NOISY = NoiseModel(noise_m=0.002, latency_s=0.04, dropped=0.05)
+SLUGGISH = NoiseModel(noise_m=0.002, latency_s=0.04, dropped=0.05, gain=0.5, lag_s=0.1)
+PANDA_NOISE = NoiseModel(noise_m=0.001, latency_s=0.02)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Setup:
     model: str = "fetch_push"
-    flaws: Flaws | None = None  # None is the simulator itself, and anything else is simulated hardware
+    noise: NoiseModel | None = None  # None is the simulator itself, and anything else is simulated hardware
     panda: PandaSettings | None = None  # in place of Fetch
     settings: RobotSettings = field(default_factory=RobotSettings)
     world: World = field(default_factory=World)
@@ -137,9 +139,9 @@ class Simulation(Robot):
 
 
 class Hardware(Robot):
-    """As `robot_bridge` on an arm. `spoil` may change a measurement on its way, and `delays_s` holds commands up."""
+    """As `robot_bridge` on an arm. `delay_s` holds commands up."""
 
-    def __init__(self, setup: Setup, flaws: Flaws) -> None:
+    def __init__(self, setup: Setup, noise: NoiseModel) -> None:
         super().__init__(setup)
         task, settings = self.planner.task, setup.settings
         self._servo: FetchServo | Panda
@@ -150,12 +152,11 @@ class Hardware(Robot):
         else:
             self._servo = FetchServo(_fetch(setup, task.name))
         self.model, self.data = self._servo.model, self._servo.data
-        self.adapter, self.arm = RobotAdapter(task, settings), ServoArm(self._servo, flaws, setup.seed)
-        self.spoil: Callable[[Measurement], Measurement] = lambda measurement: measurement
+        self.adapter = RobotAdapter(_fetch_task(task.name), settings)
+        self.arm = SimulatedHardware(self._servo, noise, setup.seed)
+        self.bridge = BridgedArm(self.adapter, self.arm)
         self.delay_s: Callable[[], float] = lambda: 0.0
-        self.twist = np.zeros(3)
         self._commands: deque[tuple[float, Command]] = deque()
-        self._ticks = 0
 
     def place(self, position: np.ndarray, yaw: float = 0.0, enable: bool = True) -> None:
         self.adapter.enable(False)
@@ -168,29 +169,13 @@ class Hardware(Robot):
         self.adapter.enable(enable)
 
     def tick(self) -> None:
-        adapter = self.adapter
-        if self.now > adapter.step_due_at - PERIOD_S / 2 and (step := adapter.step(self.now)):
+        if step := self.bridge.due_step():
             self._publish(step)
-        fresh = False
+        commanded = False
         while self._commands and self._commands[0][0] <= self.now:
-            fresh |= adapter.offer(self.now, *self._commands.popleft()[1])
-        if adapter.enabled and (fresh or self._ticks % round(TWIST_PERIOD_S / PERIOD_S) == 0):
-            self.twist, width_m = adapter.motion(self.now)
-            self.arm.move(self.now, self.twist)
-            if width_m is not None:
-                self.arm.grip(width_m)
-        self._ticks += 1
-        self.now = self._ticks * PERIOD_S
-        for measurement in self.arm.step(self.now):
-            time, gripper, part, seen_width_m, force = self.spoil(measurement)
-            if force is not None:
-                adapter.see_force(time, force)
-            if gripper is not None:
-                adapter.see_gripper(time, gripper)
-            if part is not None:
-                adapter.see_object(time, part)
-            if seen_width_m is not None:
-                adapter.see_fingers(time, seen_width_m)
+            commanded |= self.adapter.offer(self.now, *self._commands.popleft()[1])
+        self.bridge.tick(commanded=commanded)
+        self.now = self.bridge.now
         self._tell_watchers()
 
     def lead(self, touching: bool) -> np.ndarray:
@@ -201,16 +186,20 @@ class Hardware(Robot):
 
 
 def make_robot(setup: Setup) -> Robot:
-    return Simulation(setup) if setup.flaws is None else Hardware(setup, setup.flaws)
+    return Simulation(setup) if setup.noise is None else Hardware(setup, setup.noise)
+
+
+def _fetch_task(name: str) -> FetchTask:
+    task = TASKS[name]
+    assert isinstance(task, FetchTask)
+    return task
 
 
 def _fetch(setup: Setup, name: str) -> FetchSimulator:
-    task = TASKS[name]
-    assert isinstance(task, FetchTask)
-    simulator = FetchSimulator(task, setup.world, setup.seed)
+    simulator = FetchSimulator(_fetch_task(name), setup.world, setup.seed)
     if setup.part != CUBE:
         scene = physics.scene_of(simulator.env, setup.world)
-        shape(scene, setup.part, setup.world.cube_mass)
+        shape(scene, setup.part, physics.cube_mass(setup.world))
         physics.install(simulator.env, scene)
     return simulator
 

@@ -8,13 +8,13 @@ from benchmarks.safety.clear_table import PICK, SETUPS, Trial, chain, summarise
 from benchmarks.safety.robots import NOISY, Setup
 from plangan_core.robot.adapter import RobotSettings
 
-_VERY_NOISY = Setup(flaws=replace(NOISY, noise_m=0.005), settings=RobotSettings(pose_noise_m=0.005))
+_VERY_NOISY = Setup(noise=replace(NOISY, noise_m=0.005), settings=RobotSettings(pose_noise_m=0.005))
 CASES = {
     "Panda, 1 mm of noise": (SETUPS["Panda"], (0.005, 0.02)),
-    "Push, 2 mm": (Setup(flaws=NOISY), (0.01, 0.02, 0.05)),
+    "Push, 2 mm": (Setup(noise=NOISY), (0.01, 0.02, 0.05)),
     "Push, 5 mm": (_VERY_NOISY, (0.025, 0.05)),
-    "student, 2 mm": (Setup(flaws=NOISY, model="fetch_push_plato"), (0.02,)),
-    "Pick and Place, 2 mm": (Setup(flaws=NOISY, model=PICK), (0.01, 0.03)),
+    "student, 2 mm": (Setup(noise=NOISY, model="fetch_push_plato"), (0.02,)),
+    "Pick and Place, 2 mm": (Setup(noise=NOISY, model=PICK), (0.01, 0.03)),
 }
 
 

@@ -63,7 +63,7 @@ def in_episodes(act: Act, episodes: int) -> tuple[float, list[float]]:
         start = time.perf_counter()
         action = act(observation, goal)
         elapsed = time.perf_counter() - start
-        if math.dist(TASK.spec.achieved(observation), goal) > TASK.spec.tolerance_m:
+        if math.dist(TASK.spec.goals.achieved(observation), goal) > TASK.spec.tolerance_m:
             seconds.append(elapsed)
         return action[None]
 

@@ -64,7 +64,11 @@ def train_tqc(task: Task, seconds: float) -> tuple[float, int]:
     model.learn(10**6, callback=lambda *_: time.monotonic() < deadline)
 
     def policy(observations: np.ndarray, goals: np.ndarray) -> np.ndarray:
-        inputs = {"observation": observations, "achieved_goal": task.spec.achieved(observations), "desired_goal": goals}
+        inputs = {
+            "observation": observations,
+            "achieved_goal": task.spec.goals.achieved(observations),
+            "desired_goal": goals,
+        }
         return np.asarray(model.predict(inputs, deterministic=True)[0])
 
     return evaluate(

@@ -31,10 +31,10 @@ class StateGraph:
 
 
 def edge_costs(transitions: np.ndarray) -> np.ndarray:
-    """From chances or counts. Staying put takes most of their mass, and would make every door look unlikely."""
+    """From probabilities or counts. Staying put takes most of their mass, and would make every door look unlikely."""
     moves = transitions * (1 - np.eye(len(transitions)))
-    chances = moves / np.maximum(moves.sum(1, keepdims=True), 1e-12)
-    return np.where(chances >= _LEAST_CHANCE, 1 - np.log(np.maximum(chances, _LEAST_CHANCE)), 0)
+    probabilities = moves / np.maximum(moves.sum(1, keepdims=True), 1e-12)
+    return np.where(probabilities >= _LEAST_CHANCE, 1 - np.log(np.maximum(probabilities, _LEAST_CHANCE)), 0)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Causal InfoGAN's losses, and its training."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -7,11 +8,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import softplus
+from torch.optim.lr_scheduler import LRScheduler
 from tqdm import trange
 
 from plangan_core.causal_infogan.networks import PairDiscriminator, PairGenerator, encoder
 from plangan_core.causal_infogan.pairs import PairSampler
 from plangan_core.causal_infogan.states import AbstractStates, BinaryStates, ContinuousStates, Transitions
+from plangan_core.networks import linear_decay
 
 _HEAD_START = 0.4  # of the updates
 
@@ -26,7 +29,7 @@ class Settings:
     hidden: int = 100
     updates: int = 3000
     batch: int = 256
-    rate: float = 1e-3
+    learning_rate: float = 1e-3
     bound_weight: float = 0.1
     instance_noise: float = 0.2  # on the discriminator's input, in the observations' standard deviations
 
@@ -56,42 +59,45 @@ class CausalInfoGan(nn.Module):
     def fit(self, *, progress: bool = False) -> "CausalInfoGan":
         settings = self.settings
         makers, critic = (
-            torch.optim.AdamW(net.parameters(), settings.rate, (0.5, 0.99), weight_decay=0, fused=True)
+            torch.optim.AdamW(net.parameters(), settings.learning_rate, (0.5, 0.99), weight_decay=0, fused=True)
             for net in (self.generator, self.discriminator)
         )
         # The decay keeps Q's borders soft enough to move.
         abstraction = [*self.encoder.parameters(), *self.states.parameters()]
         makers.add_param_group(
-            {"params": abstraction, "lr": 3 * settings.rate, "betas": (0.9, 0.999), "weight_decay": 0.3}
+            {"params": abstraction, "lr": 3 * settings.learning_rate, "betas": (0.9, 0.999), "weight_decay": 0.3}
         )
         # The bound holds Q to whatever the generator first draws, so Q finds the walls before the generator starts.
         head_start = _HEAD_START * settings.updates if settings.grounded and not settings.continuous else 0
+        decay, critic_updates = settings.updates / 2, settings.updates - math.ceil(head_start)
+        makers_schedule = linear_decay(makers, settings.updates, decay_updates=decay)
+        critic_schedule = linear_decay(critic, critic_updates, decay_updates=decay)
         for update in trange(settings.updates, unit="update", mininterval=1, disable=not progress):
-            for group in makers.param_groups + critic.param_groups:
-                group["lr"] = group.setdefault("first_lr", group["lr"]) * min(1, 2 * (1 - update / settings.updates))
             real, drawn = self.data.draw(settings.batch), self.states.draw(settings.batch)
             encoded = self.encoder(real)
             loss = self.states.own_loss(drawn, encoded)
             if update >= head_start:
                 fake = self.generator(drawn.states)
                 real_scores, fake_scores = self._scores(torch.cat([real[:2], fake.detach()], 1)).chunk(2)
-                _descend(critic, (softplus(-real_scores) + softplus(fake_scores)).mean())
+                _descend(critic_schedule, (softplus(-real_scores) + softplus(fake_scores)).mean())
                 loss = loss + softplus(-self._scores(fake)).mean() - settings.bound_weight * self._bound(drawn, fake)
                 if settings.grounded:  # or the generator settles on a few places, and a dropped mode is a dropped room
                     redrawn = self.generator(self.states.recognise(encoded[:2]), noise_scale=0)
                     loss = loss + (redrawn - real[:2]).square().sum(-1).mean()
-            _descend(makers, loss)
+            _descend(makers_schedule, loss)
         return self.requires_grad_(False)
 
     def _bound(self, drawn: Transitions, fake: Tensor) -> Tensor:
         """A lower bound on the mutual information between a pair of states and the observations drawn for them."""
-        return (self.states.log_posterior(self.encoder(fake), drawn.states).sum(0) - drawn.log_chances).mean()
+        return (self.states.log_posterior(self.encoder(fake), drawn.states).sum(0) - drawn.log_probabilities).mean()
 
     def _scores(self, pairs: Tensor) -> Tensor:
         return self.discriminator(pairs + self.settings.instance_noise * torch.randn_like(pairs))
 
 
-def _descend(optimiser: torch.optim.Optimizer, loss: Tensor) -> None:
+def _descend(schedule: LRScheduler, loss: Tensor) -> None:
+    optimiser = schedule.optimizer
     optimiser.zero_grad()
     loss.backward(inputs=[parameter for group in optimiser.param_groups for parameter in group["params"]])
     optimiser.step()
+    schedule.step()

@@ -7,24 +7,19 @@ import torch
 from torch import Tensor, nn
 
 from plangan_core.causal_infogan.image_layers import PLACES_WIDTH, Keypoints, Sprites
+from plangan_core.networks import mlp
 
 _NOISE = 4
 
 
-def mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
-    return nn.Sequential(
-        nn.Linear(inputs, hidden),
-        nn.LeakyReLU(0.1),
-        nn.Linear(hidden, hidden),
-        nn.LeakyReLU(0.1),
-        nn.Linear(hidden, outputs),
-    )
+def leaky_mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
+    return mlp(inputs, hidden, hidden, outputs, activation=lambda: nn.LeakyReLU(0.1))
 
 
 def encoder(shape: torch.Size, hidden: int, outputs: int) -> nn.Module:
     if len(shape) == 1:
-        return mlp(shape[0], hidden, outputs)
-    return nn.Sequential(Keypoints(shape), mlp(PLACES_WIDTH, hidden, outputs))
+        return leaky_mlp(shape[0], hidden, outputs)
+    return nn.Sequential(Keypoints(shape), leaky_mlp(PLACES_WIDTH, hidden, outputs))
 
 
 class PairGenerator(nn.Module):
@@ -32,7 +27,7 @@ class PairGenerator(nn.Module):
 
     def __init__(self, state_width: int, hidden: int, shape: torch.Size) -> None:
         super().__init__()
-        self.net = mlp(2 * state_width + 1 + _NOISE, hidden, shape[0] if len(shape) == 1 else PLACES_WIDTH)
+        self.net = leaky_mlp(2 * state_width + 1 + _NOISE, hidden, shape[0] if len(shape) == 1 else PLACES_WIDTH)
         if len(shape) > 1:
             self.net.append(Sprites(shape))
 
@@ -46,7 +41,7 @@ class PairGenerator(nn.Module):
 class PairDiscriminator(nn.Module):
     def __init__(self, width: int, hidden: int) -> None:
         super().__init__()
-        self.net = mlp(2 * width, hidden, 1)
+        self.net = leaky_mlp(2 * width, hidden, 1)
 
     def forward(self, pairs: Tensor) -> Tensor:
         """(rows,): high if a pair looks real."""

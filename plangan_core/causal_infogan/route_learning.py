@@ -18,7 +18,7 @@ from plangan_core.errors import InputError
 from plangan_core.runtime.spec import TaskSpec
 from plangan_core.training.export import export_graph, library_versions
 
-_SPACING = 0.2  # tolerances
+_SPACING = 0.2  # length scales
 _JUMP = 5.0  # times the usual step; such a step is a reset or a lost track, and shows no way
 _LEAST_POINTS = 10
 
@@ -39,7 +39,7 @@ def learn_routes(tracks: Sequence[np.ndarray], task: TaskSpec, seed: int, update
 
 def even_trails(tracks: Sequence[np.ndarray], task: TaskSpec) -> list[np.ndarray]:
     """The tracks in steps of about one length. Mostly the object lies still, which would teach that it never moves."""
-    spacing_m, workspace = _SPACING * task.tolerance_m, task.workspace
+    spacing_m, workspace = _SPACING * task.length_scale_m, task.workspace
     stretches = [_moving(stretch, spacing_m) for track in tracks for stretch in _inside(track, task)]
     steps = [np.linalg.norm(np.diff(stretch, axis=0), axis=1) for stretch in stretches]
     if sum(map(len, steps)) < _LEAST_POINTS:
@@ -56,7 +56,7 @@ def even_trails(tracks: Sequence[np.ndarray], task: TaskSpec) -> list[np.ndarray
 def _inside(track: np.ndarray, task: TaskSpec) -> Iterator[np.ndarray]:
     """Its stretches in the workspace, or near enough to be brought there: a pushed cube's height is only noise."""
     clipped = np.clip(track, task.workspace.low, task.workspace.high)
-    inside = np.linalg.norm(clipped - track, axis=1) < task.tolerance_m / 2
+    inside = np.linalg.norm(clipped - track, axis=1) < task.length_scale_m / 2
     edges = np.flatnonzero(np.diff(inside, prepend=False, append=False))
     return (clipped[first:end] for first, end in edges.reshape(-1, 2))
 
@@ -75,13 +75,13 @@ def _subdivided(track: np.ndarray, spacing_m: float) -> np.ndarray:
 
 
 def _travel_costs(waypoints: np.ndarray, points: np.ndarray, task: TaskSpec) -> np.ndarray:
-    """(states, states): lengths in tolerances, up to three times over where the object has seldom passed.
+    """(states, states): lengths in length scales, up to three times over where the object has seldom passed.
 
     T's own costs would favour a way that was taken once and never branched from, such as a scrape along a wall.
     """
-    radius_m = 2 * _SPACING * task.tolerance_m  # a pass leaves four points within it
+    radius_m = 2 * _SPACING * task.length_scale_m  # a pass leaves four points within it
     passes = np.array([(np.linalg.norm(points - each, axis=1) < radius_m).sum() / 4 for each in waypoints]).clip(1)
-    lengths = np.linalg.norm(waypoints[:, None] - waypoints, axis=-1) / task.tolerance_m
+    lengths = np.linalg.norm(waypoints[:, None] - waypoints, axis=-1) / task.length_scale_m
     return np.asarray((lengths + 0.01) * (1 + 1 / passes[:, None] + 1 / passes))
 
 
@@ -92,7 +92,7 @@ class _RoutesGraph(nn.Module):
         super().__init__()
         assert isinstance(model.states, BinaryStates)
         self._model, self._states, graph = model, model.states, state_graph(model)
-        _, distinct = np.unique(np.rint(2 * points / (_SPACING * task.tolerance_m)), axis=0, return_index=True)
+        _, distinct = np.unique(np.rint(2 * points / (_SPACING * task.length_scale_m)), axis=0, return_index=True)
         trail = torch.tensor(points[distinct]).float()
         # A waypoint is the logged position of its state that is nearest to what the generator drew.
         foreign = state_numbers(model.encode(trail)) != torch.arange(len(self._states.codes))[:, None]

@@ -13,18 +13,18 @@ from plangan_core.runtime.session import Session
 from plangan_core.runtime.spec import TaskSpec
 from plangan_core.versions import require_readable
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 METADATA_KEY = "plangan_routes"
 ROUTES_FILE = "routes.onnx"
 OUTPUTS = ("state", "costs", "decoded", "trail")
 
-# In the task's tolerances.
+# In the task's length scales.
 _JOINS_WITHIN = 1.2  # a start or a target, from the trail of logged positions, which thinning may leave a fifth short
 _STRAYS = 0.35  # a hop between two states, from the trail. A wall keeps the cube's centre farther from its middle.
 _STRAIGHT = 0.25  # a shortcut, from the trail and from the waypoints that it skips
 _AT_AN_END = 0.8  # a waypoint so near to the start or the target is no turn
 
-_JOINING_COST = 3.0  # per tolerance, which is the most that an edge costs
+_JOINING_COST = 3.0  # per length scale, which is the most that an edge costs
 
 
 class Routes:
@@ -46,7 +46,7 @@ class Routes:
         try:
             metadata = json.loads(session.properties[METADATA_KEY])
             require_readable(path, metadata["format_version"], FORMAT_VERSION)
-            own = TaskSpec.from_dict(metadata["task"])
+            own = TaskSpec.from_dict(metadata["task"], metadata["format_version"])
             if task and own.name != task.name:
                 raise InputError(f"{path} holds routes for '{own.name}', but the model is for '{task.name}'")
             return cls(session, own)
@@ -89,7 +89,7 @@ class Routes:
         nearest = self.trail[distances.argmin()]
         around = self.trail[np.linalg.norm(self.trail - nearest, axis=1) <= self._metres(_JOINS_WITHIN)]
         return nearest, {
-            state: _JOINING_COST * math.dist(decoded[state], position) / self.task.tolerance_m
+            state: _JOINING_COST * math.dist(decoded[state], position) / self.task.length_scale_m
             for state in sorted(set(map(self._encode, around)))
             if self._keeps_to_trail(nearest, decoded[state], _STRAYS)
         }
@@ -109,8 +109,8 @@ class Routes:
         leeway = np.maximum(gaps[0] - along / 2, gaps[-1] - along[::-1] / 2)
         return bool((gaps <= np.maximum(self._metres(within), leeway)).all())
 
-    def _metres(self, tolerances: float) -> float:
-        return tolerances * self.task.tolerance_m
+    def _metres(self, scales: float) -> float:
+        return scales * self.task.length_scale_m
 
 
 def _place(position: np.ndarray) -> str:

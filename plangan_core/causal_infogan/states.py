@@ -9,12 +9,12 @@ from torch import Tensor, nn
 from torch.distributions import Normal
 from torch.nn import functional
 
-from plangan_core.causal_infogan.networks import mlp
+from plangan_core.causal_infogan.networks import leaky_mlp
 
 
 class Transitions(NamedTuple):
     states: Tensor  # (2, rows, width): s and s'
-    log_chances: Tensor  # (rows,): log P(s) + log T(s'|s)
+    log_probabilities: Tensor  # (rows,): log P(s) + log T(s'|s)
 
 
 class AbstractStates(nn.Module, ABC):
@@ -52,7 +52,7 @@ class BinaryStates(AbstractStates):
         self.encoder_width = bits
         self.codes = (torch.arange(2**bits)[:, None] >> torch.arange(bits) & 1) * 2.0 - 1
         self.prior = torch.full((2**bits,), 2.0**-bits)
-        self._transitions = mlp(bits, 64, 2**bits)
+        self._transitions = leaky_mlp(bits, 64, 2**bits)
 
     def log_transitions(self) -> Tensor:
         """(codes, codes), from the row's to the column's."""
@@ -64,10 +64,10 @@ class BinaryStates(AbstractStates):
 
     def draw(self, rows: int) -> Transitions:
         first = torch.multinomial(self.prior, rows, replacement=True)
-        log_chances = self.log_transitions()[first]
-        second = functional.gumbel_softmax(log_chances, tau=0.5, hard=True)
+        log_probabilities = self.log_transitions()[first]
+        second = functional.gumbel_softmax(log_probabilities, tau=0.5, hard=True)
         states = torch.stack([self.codes[first], second @ self.codes])
-        return Transitions(states, self.prior[first].log() + (log_chances.exp() * log_chances).sum(-1))
+        return Transitions(states, self.prior[first].log() + (log_probabilities.exp() * log_probabilities).sum(-1))
 
     def log_posterior(self, encoded: Tensor, states: Tensor) -> Tensor:
         return functional.logsigmoid(encoded * states).sum(-1)
@@ -96,7 +96,7 @@ class ContinuousStates(AbstractStates):
     def __init__(self, width: int, grounded: bool) -> None:
         super().__init__(grounded)
         self._width, self.encoder_width = width, 2 * width
-        self._log_steps = mlp(width, 64, width)
+        self._log_steps = leaky_mlp(width, 64, width)
 
     def draw(self, rows: int) -> Transitions:
         first = torch.rand(rows, self._width) * 2 - 1
@@ -133,5 +133,5 @@ def _information(joint: Tensor) -> Tensor:
     return 2 * _entropy(joint.sum(0)) - _entropy(joint)
 
 
-def _entropy(chances: Tensor) -> Tensor:
-    return -(chances * (chances + 1e-8).log()).sum()
+def _entropy(probabilities: Tensor) -> Tensor:
+    return -(probabilities * (probabilities + 1e-8).log()).sum()

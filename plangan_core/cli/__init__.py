@@ -5,32 +5,23 @@ import json
 import sys
 from collections.abc import Iterable, Sequence
 from contextlib import redirect_stderr
+from importlib import import_module
 from pathlib import Path
 from typing import Any, TextIO, cast
 
-from plangan_core.cli import distill, evaluate, learn_routes, learn_value, repeat, sweep, train, walkthrough
-from plangan_core.cli.arguments import require_outputs
+from plangan_core.arguments import require_outputs
+from plangan_core.cli.registry import COMMANDS
 from plangan_core.errors import PlanganError
 from plangan_core.extras import explain_missing_extras
 from plangan_core.ram import explain_lack_of_memory
 from plangan_core.stopping import Interrupter, LossyStream, exit_status, keeping_handlers
 
-_COMMANDS = {
-    "train": train,
-    "evaluate": evaluate,
-    "repeat": repeat,
-    "sweep": sweep,
-    "distill": distill,
-    "learn-value": learn_value,
-    "learn-routes": learn_routes,
-    "walkthrough": walkthrough,
-}
-
 
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="plangan", description="Teach a robot arm to reach goals, and measure it.")
     commands = parser.add_subparsers(dest="command", required=True)
-    for name, module in _COMMANDS.items():
+    for name, path in COMMANDS.items():
+        module = import_module(path)
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)
         command.add_argument("--json", action="store_true", help="print the result as one JSON object")
@@ -54,7 +45,7 @@ def _run(args: argparse.Namespace) -> None:
     """A result with an `error` is printed like any other, and is a failure."""
     require_outputs(args)
     with explain_lack_of_memory(), explain_missing_extras():
-        result = _COMMANDS[args.command].run(args)
+        result = import_module(COMMANDS[args.command]).run(args)
     print(json.dumps(result) if args.json else _as_text(result), flush=True)
     if "error" in result:
         raise PlanganError(result["error"])

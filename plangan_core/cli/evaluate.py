@@ -1,13 +1,14 @@
-"""Measure a model on its task's stock environment."""
+"""Measure a model on its cell's simulated arm, or in its task's stock environment."""
 
 import argparse
 import time
-from dataclasses import asdict
-from typing import Any
+from collections.abc import Callable
+from dataclasses import asdict, replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from plangan_core.cli.arguments import (
+from plangan_core.arguments import (
     add_simulation_arguments,
     add_task_argument,
     number,
@@ -17,7 +18,11 @@ from plangan_core.cli.arguments import (
 )
 from plangan_core.errors import InputError
 from plangan_core.runtime.planner import Planner
-from plangan_core.tasks import Task
+from plangan_core.tasks import Task, task_of
+from plangan_core.tasks.arm_task import ArmTask
+
+if TYPE_CHECKING:
+    from plangan_core.data.recording import Recorder
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,7 +41,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="METRES",
         help="standard deviation added to each position that the model is shown; default: 0",
     )
+    parser.add_argument(
+        "--latency", type=number(0, 0.25), default=0.0, metavar="SECONDS", help="of a cell's measurements; default: 0"
+    )
+    parser.add_argument("--tolerance", type=number(1e-6, 1e6), metavar="METRES", help="default: the model's")
     add_task_argument(parser)
+
+
+class _TimedPlanner(Planner):
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.milliseconds: list[float] = []
+
+    def _run(self, observation: np.ndarray, goal: np.ndarray, tolerance_m: float) -> None:
+        began = time.perf_counter()
+        super()._run(observation, goal, tolerance_m)
+        self.milliseconds.append(1e3 * (time.perf_counter() - began))
 
 
 def _task_of(planner: Planner, reference: str | None) -> Task:
@@ -52,33 +72,65 @@ def _task_of(planner: Planner, reference: str | None) -> Task:
 def run(args: argparse.Namespace) -> dict[str, Any]:
     from tqdm import tqdm
 
-    from plangan_core.data.recording import RecordedEnv, recording
-    from plangan_core.evaluation import evaluate
-    from plangan_core.video import filming
+    from plangan_core.data.recording import recording
 
-    planner = simulated_planner(args)
-    task = _task_of(planner, args.task)
-    seeds = range(args.seed, args.seed + args.episodes)
-    rng, plan_ms = np.random.default_rng(args.seed), []
+    planner = simulated_planner(args, _TimedPlanner)
+    measure = _in_cell if planner.task.cell else _in_stock_environment
     with (
         recording(planner.task, args.record) as recorder,
-        RecordedEnv(task.make_env(), recorder) as env,
-        filming(env, task, args.video) as film,
         tqdm(total=args.episodes, unit="episode", mininterval=1) as bar,
     ):
+        scores = measure(planner, args, recorder, bar.update)
+    p50, p99 = np.percentile(planner.milliseconds, [50, 99]).tolist() if planner.milliseconds else (None, None)
+    return {"episodes": args.episodes, **scores, "plan_ms_p50": p50, "plan_ms_p99": p99}
+
+
+def _in_cell(
+    planner: Planner, args: argparse.Namespace, recorder: "Recorder", advance: Callable[[], object]
+) -> dict[str, Any]:
+    from plangan_core.cell_evaluation import run_trial, summarise
+    from plangan_core.sim.cell_simulator import CellSimulator
+    from plangan_core.sim.hardware import NoiseModel
+    from plangan_core.sim.world import World
+    from plangan_core.viz.video import filming
+
+    if args.task:
+        raise InputError("this model carries its own cell, so it takes no --task: --cell puts it in another")
+    task, tolerance_m, trials = task_of(planner.task), args.tolerance or planner.task.tolerance_m, []
+    assert isinstance(task, ArmTask)
+    simulator = CellSimulator(task, World(), NoiseModel(noise_m=args.position_noise, latency_s=args.latency))
+    with filming(simulator.env, task, args.video) as film:
+
+        def on_step(target: np.ndarray) -> None:
+            recorder.add(simulator.observation, simulator.applied_action)
+            film(target)
+
+        for seed in range(args.seed, args.seed + args.episodes):
+            trials.append(run_trial(planner, simulator, seed, tolerance_m, on_step))
+            advance()
+    return summarise(trials, tolerance_m)
+
+
+def _in_stock_environment(
+    planner: Planner, args: argparse.Namespace, recorder: "Recorder", advance: Callable[[], object]
+) -> dict[str, Any]:
+    from plangan_core.data.recording import RecordedEnv
+    from plangan_core.evaluation import evaluate
+    from plangan_core.viz.video import filming
+
+    if args.latency:
+        raise InputError(f"--latency is for a cell's model, and this one is for {planner.task.name}")
+    task, rng = _task_of(planner, args.task), np.random.default_rng(args.seed)
+    planner.task = replace(planner.task, tolerance_m=args.tolerance or planner.task.tolerance_m)
+    with RecordedEnv(task.make_env(), recorder) as env, filming(env.unwrapped, task, args.video) as film:
 
         def before_episode() -> None:
             planner.reset()
-            bar.update()
+            advance()
 
-        def timed_policy(observations: np.ndarray, goals: np.ndarray) -> np.ndarray:
-            observation, goal = task.with_noise(observations[0], args.position_noise, rng), goals[0]
-            film(goal)
-            start = time.perf_counter()
-            action = planner.act(observation, goal)
-            plan_ms.append(1e3 * (time.perf_counter() - start))
-            return action[None]
+        def policy(observations: np.ndarray, goals: np.ndarray) -> np.ndarray:
+            film(goals[0])
+            return planner.act(task.with_noise(observations[0], args.position_noise, rng), goals[0])[None]
 
-        scores = evaluate(timed_policy, [env], planner.task, seeds, before_episode)
-    p50, p99 = np.percentile(plan_ms, [50, 99]).tolist()
-    return {"episodes": args.episodes, **asdict(scores), "plan_ms_p50": p50, "plan_ms_p99": p99}
+        scores = evaluate(policy, [env], planner.task, range(args.seed, args.seed + args.episodes), before_episode)
+    return asdict(scores)

@@ -1,21 +1,25 @@
-"""Take the cube from target to target in a world that the model has never seen."""
+"""Take the part from target to target in a world that the model has never seen."""
 
 import argparse
 from contextlib import closing
 from typing import Any
 
-import numpy as np
-
+from plangan_core.arguments import (
+    add_picture_argument,
+    add_simulation_arguments,
+    simulated_planner,
+    user_path,
+    whole_number,
+)
 from plangan_core.causal_infogan.routes import Routes
-from plangan_core.cli.arguments import add_simulation_arguments, file_ending, simulated_planner, user_path, whole_number
 from plangan_core.errors import InputError
+from plangan_core.repetition.assembly import STRATEGIES, make_router
 from plangan_core.repetition.executor import MAX_REPETITIONS, Executor
 from plangan_core.repetition.memory_file import MemoryFile
-from plangan_core.repetition.router import STRATEGIES, make_router
-from plangan_core.repetition.waypoints import WaypointRouter
 from plangan_core.runtime.goal import Outcome
-from plangan_core.tasks import TASKS
-from plangan_core.tasks.fetch.task import FetchTask
+from plangan_core.runtime.planner import Planner
+from plangan_core.tasks import task_of
+from plangan_core.tasks.arm_task import ArmTask
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,9 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--repetitions", type=whole_number(1, MAX_REPETITIONS), default=10, metavar="N", help="default: 10"
     )
-    parser.add_argument(
-        "--picture", type=file_ending(".png", ".svg", ".pdf"), metavar="FILE", help="draw each repetition's route"
-    )
+    add_picture_argument(parser, "draw each repetition's route")
     parser.add_argument(
         "--memory", type=user_path, metavar="FILE", help="start from what this file holds, and add to it"
     )
@@ -46,23 +48,20 @@ def _repeat(args: argparse.Namespace, memory_file: MemoryFile) -> dict[str, Any]
     from tqdm import tqdm
 
     from plangan_core.data.recording import recording
-    from plangan_core.route_picture import draw_routes
+    from plangan_core.sim.world import load_world, world_targets
     from plangan_core.simulation import repeat
-    from plangan_core.tasks.fetch.simulator import FetchSimulator
-    from plangan_core.tasks.fetch.world import load_world
-    from plangan_core.video import filming
+    from plangan_core.viz.routes import draw_routes
+    from plangan_core.viz.video import filming
 
-    world = load_world(args.world)
-    planner = simulated_planner(args)
-    task = TASKS.get(planner.task.name)
-    if not isinstance(task, FetchTask):
-        raise InputError(f"worlds are for the Fetch tasks, but this model is for {planner.task.name}")
-    router = make_router(args.strategy, planner.task, memory_file.memory)
-    if args.routes:
-        router = WaypointRouter(Routes.load(args.routes, planner.task).plan, router, planner.task)
-    targets = [np.array([x, y, 0.0]) for x, y in world.targets]
-    executor = Executor(planner.task, router, targets, args.repetitions)
-    simulator = FetchSimulator(task, world, args.seed)
+    planner = simulated_planner(args, Planner)
+    task = task_of(planner.task) if planner.task.arm else None
+    if not isinstance(task, ArmTask):
+        raise InputError(f"worlds are for cells and the Fetch tasks, but this model is for {planner.task.name}")
+    world = load_world(args.world, task.cell)
+    routes = Routes.load(args.routes, planner.task).plan if args.routes else None
+    router = make_router(args.strategy, planner.task, memory_file.memory, routes)
+    executor = Executor(planner.task, router, world_targets(world, task.cell), args.repetitions)
+    simulator = task.make_simulator(args.world, args.seed)
 
     with (
         recording(planner.task, args.record) as recorder,
@@ -85,7 +84,7 @@ def _repeat(args: argparse.Namespace, memory_file: MemoryFile) -> dict[str, Any]
             memory_file.save()
         bar.update(len(executor.steps) - bar.n)
     if args.picture:
-        draw_routes(repetitions, world, args.picture)
+        draw_routes(repetitions, task.cell, world, args.picture)
     completed = ending.outcome is Outcome.REACHED
     error = {} if completed else {"error": f"{ending.outcome.name}: {ending.message}"}
     return {"steps": executor.steps, "completed": completed, **error}

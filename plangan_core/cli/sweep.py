@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from plangan_core.cli.arguments import add_training_arguments, whole_number
+from plangan_core.arguments import add_training_arguments, whole_number
 from plangan_core.errors import InputError
 from plangan_core.tasks import get_task
 
@@ -45,7 +45,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
             variants.setdefault(name, []).append(path)
             runs[path] = settings.model_copy(update={"seed": seed})
 
-    run_sweep(args.task, runs, args.out, args.address)
+    run_sweep(task.spec.cell or args.task, runs, args.out, args.address)
     curves = {name: [read_history(path) for path in paths] for name, paths in variants.items()}
     return {"plot": str(args.out / "curves.png"), "table": write_comparison(curves, task.name, args.out)}
 

@@ -5,7 +5,7 @@ import shlex
 import sys
 from typing import Any
 
-from plangan_core.cli.arguments import add_training_arguments
+from plangan_core.arguments import add_training_arguments
 from plangan_core.errors import InputError
 from plangan_core.tasks import get_task
 

@@ -18,10 +18,12 @@ class HindsightSettings(Schema):
     mean_steps_ahead: Number | None = Field(
         default=12.0, gt=1, description="mean of the geometric distance to a hindsight goal; null draws it uniformly"
     )
-    min_displacement: Number = Field(default=0.0, ge=0, description="in tolerances; a nearer goal is redrawn")
+    min_displacement: Number = Field(default=0.0, ge=0, description="in length scales; a nearer goal is redrawn")
     on_arrival: bool = Field(default=False, description="take goals only at moments when the object moves")
     min_step: Number = Field(
-        default=0.0, ge=0, description="tolerances that the object must move in a step toward a goal that is not near"
+        default=0.0,
+        ge=0,
+        description="length scales that the object must move in a step toward a goal that is not near",
     )
     recency: Number = Field(
         default=4.0, ge=1, le=100, description="how strongly newer collected steps are favoured; 1 is not at all"
@@ -52,12 +54,12 @@ class _Moments(NamedTuple):
 class HindsightSampler:
     """Holds the episodes so far, in the learner's terms. It draws with torch's global generator."""
 
-    _STILL = 0.04  # tolerances per step
+    _STILL = 0.04  # length scales per step
     _MAX_DRAWS = 8
 
     def __init__(self, representation: Representation, settings: HindsightSettings) -> None:
         self._representation, self._settings = representation, settings
-        self._tolerance = representation.spec.tolerance_m
+        self._scale_m = representation.spec.length_scale_m
         self._cell_numbers: dict[tuple[float, ...], int] = {}
         self._undated = 0  # how many of the promising moments, from the first on, are of no known age
         self.episodes = 0
@@ -113,7 +115,7 @@ class HindsightSampler:
         observations, actions = (torch.tensor(array).float() for array in (episode.observations, episode.actions))
         states, index = representation.state(observations), torch.arange(len(observations))
         achieved = representation.achieved(states)
-        moving = achieved.diff(dim=0, prepend=achieved[:1]).norm(dim=-1) > self._STILL * self._tolerance
+        moving = achieved.diff(dim=0, prepend=achieved[:1]).norm(dim=-1) > self._STILL * self._scale_m
 
         # An unusable moment cuts its episode in two, so that no goal is reached by way of one.
         usable = representation.usable(observations)
@@ -122,7 +124,7 @@ class HindsightSampler:
         must_move = settings.min_displacement or settings.on_arrival
         promising = moves[index + steps_left] > moves if must_move else steps_left > 0
 
-        places = map(tuple, (achieved / (2 * self._tolerance)).floor().tolist())
+        places = map(tuple, (achieved / (2 * self._scale_m)).floor().tolist())
         cells = torch.tensor([self._cell_numbers.setdefault(place, len(self._cell_numbers)) for place in places])
         controls = functional.pad(representation.control(actions), (0, 0, 0, 1))
         return _Moments(states, controls, moving, steps_left, promising, cells, representation.merit(observations))
@@ -142,12 +144,12 @@ class HindsightSampler:
             ahead = torch.empty(attempts).geometric_(1 / settings.mean_steps_ahead).long()
         goals = starts + torch.minimum(ahead, steps_left)
         displacement = (self._achieved[goals] - self._achieved[starts]).norm(dim=-1)
-        keep = (steps_left >= steps) & (displacement >= settings.min_displacement * self._tolerance)
+        keep = (steps_left >= steps) & (displacement >= settings.min_displacement * self._scale_m)
         if settings.on_arrival:
             keep &= self._moving[goals]
         if settings.min_step:  # or pressing on a wall would look like a way to whatever was reached afterwards
             step = (self._achieved[starts + 1] - self._achieved[starts]).norm(dim=-1)
-            keep &= (step >= settings.min_step * self._tolerance) | (displacement < 3 * self._tolerance)
+            keep &= (step >= settings.min_step * self._scale_m) | (displacement < 3 * self._scale_m)
         return torch.stack([starts, goals], 1)[keep]
 
     def _gather(self, starts: Tensor, goals: Tensor, shape: tuple[int, ...]) -> Segments:

@@ -144,7 +144,7 @@ class EpisodeWriter:
             task=self._spec.name,
             vector=vector,
             applied_action=applied_action.astype(float),
-            achieved=types["geometry_msgs/msg/Point"](*np.append(self._spec.achieved(vector), [0, 0])[:3]),
+            achieved=types["geometry_msgs/msg/Point"](*np.append(self._spec.goals.achieved(vector), [0, 0])[:3]),
             uncertainty=0.0,
             noise=0.0,
             safety=types[SAFETY_TYPE](False, False, 0, 0, *nowhere, ""),

@@ -72,4 +72,4 @@ def _minari_track(episode: EpisodeData, spec: TaskSpec, name: str) -> np.ndarray
     rows = episode.observations
     if isinstance(rows, dict):
         rows = rows["achieved_goal" if "achieved_goal" in rows else "observation"]
-    return checked_track(spec.achieved(rows) if rows.shape[-1] == spec.observation_dim else rows, spec, name)
+    return checked_track(spec.goals.achieved(rows) if rows.shape[-1] == spec.observation_dim else rows, spec, name)

@@ -1,10 +1,13 @@
 """Layers that run a whole ensemble in one batched product. Tensors are (members, rows, width)."""
 
+from functools import partial
 from typing import Literal, cast
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
+
+from plangan_core.networks import mlp
 
 
 class EnsembleLinear(nn.Module):
@@ -67,13 +70,14 @@ class EnsembleMlp(nn.Sequential):
         leak: float = 0.0,
     ) -> None:
         linear = SpectralEnsembleLinear if norm == "spectral" else EnsembleLinear
-        layers: list[nn.Module] = []
-        for width in (inputs, hidden):
-            layers.append(linear(members, width, hidden))
-            if norm == "batch":
-                layers.append(EnsembleBatchNorm(members * hidden))
-            layers.append(nn.LeakyReLU(leak) if leak else nn.ReLU())
-        super().__init__(*layers, EnsembleLinear(members, hidden, outputs))
+        layers = mlp(
+            *(inputs, hidden, hidden, outputs),
+            activation=partial(nn.LeakyReLU, leak) if leak else nn.ReLU,
+            hidden=partial(linear, members),
+            norm=(lambda width: EnsembleBatchNorm(members * width)) if norm == "batch" else None,
+            output=partial(EnsembleLinear, members),
+        )
+        super().__init__(*layers)
 
     @property
     def device(self) -> torch.device:

@@ -93,10 +93,10 @@ class Learner(nn.Module):
         fake = torch.cat(generated, -1)
 
         real_scores, fake_scores = self._scores(torch.cat([real, fake.detach()], 1)).chunk(2, 1)
-        discriminator_loss = self._penalty(real_scores) + self._penalty(-fake_scores)
+        discriminator_loss = self._adversarial_loss(real_scores) + self._adversarial_loss(-fake_scores)
         self._descend("discriminators", discriminator_loss)
 
-        generator_loss = self._penalty(self._scores(fake))
+        generator_loss = self._adversarial_loss(self._scores(fake))
         regulariser = self._regression(self.models(features, controls), changes)
         self._descend("generators", generator_loss + self._settings.regulariser * regulariser)
         return {"discriminator_loss": discriminator_loss, "generator_loss": generator_loss, "regulariser": regulariser}
@@ -129,7 +129,7 @@ class Learner(nn.Module):
     def _scores(self, steps: Tensor) -> Tensor:
         return self.discriminators(steps + self._settings.instance_noise * torch.randn_like(steps))
 
-    def _penalty(self, scores: Tensor) -> Tensor:
+    def _adversarial_loss(self, scores: Tensor) -> Tensor:
         """The loss of wanting these scores to be high."""
         return (-scores if self._settings.gan_loss == "wasserstein" else functional.softplus(-scores)).mean()
 
@@ -144,10 +144,10 @@ class Learner(nn.Module):
         ours, theirs = ([t for t in net.state_dict().values() if t.is_floating_point()] for net in (average, source))
         return partial(get_ema_multi_avg_fn(self._settings.averaging), ours, theirs, 0)
 
-    def _adam(self, parameters: Iterable[Tensor], rate: float, betas: tuple[float, float]) -> torch.optim.Adam:
+    def _adam(self, parameters: Iterable[Tensor], learning_rate: float, betas: tuple[float, float]) -> torch.optim.Adam:
         # Adam's weight decay is the gradient of the L2 term. Losses are means over members, so it is too.
         decay = 2 * self._settings.l2 / self._members
-        return torch.optim.Adam(parameters, rate, betas, weight_decay=decay, fused=True)
+        return torch.optim.Adam(parameters, learning_rate, betas, weight_decay=decay, fused=True)
 
     def _descend(self, name: str, loss: Tensor) -> None:
         optimiser = self.optimisers[name]

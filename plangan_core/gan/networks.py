@@ -23,7 +23,7 @@ class Generators(nn.Module):
     def __init__(self, representation: Representation, settings: NetworkSettings) -> None:
         super().__init__()
         self.members, self.noise_dim = settings.members, settings.noise_dim
-        self._output_widths = [representation.control_dim, representation.state_dim]
+        self._output_widths = [representation.control_dim, representation.change_dim]
         self.net = EnsembleMlp(
             settings.members,
             representation.feature_dim + representation.target_feature_dim + settings.noise_dim,
@@ -47,7 +47,7 @@ class Discriminators(nn.Module):
             representation.feature_dim
             + representation.target_feature_dim
             + representation.control_dim
-            + representation.state_dim,
+            + representation.change_dim,
             settings.hidden,
             1,
             norm="spectral" if settings.spectral_norm else None,
@@ -68,7 +68,7 @@ class OneStepModels(nn.Module):
             settings.members,
             representation.feature_dim + representation.control_dim,
             settings.hidden,
-            representation.state_dim,
+            representation.change_dim,
         )
 
     def forward(self, features: Tensor, control: Tensor) -> Tensor:

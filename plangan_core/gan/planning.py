@@ -30,15 +30,15 @@ class PlanningSettings(Schema):
     sharpness: Number | None = Field(
         default=5.0, ge=0, description="softmax weight on the scores (alpha); null takes the best"
     )
-    # A step away from the goal costs 1, and these are added for each of the task's tolerances.
-    distance_cost: Number = Field(default=0.25, ge=0, description="of a step, per tolerance from the goal")
+    # A step away from the goal costs 1, and these are added for each of the task's length scales.
+    distance_cost: Number = Field(default=0.25, ge=0, description="of a step, per length scale from the goal")
     discount: Number = Field(default=1.0, gt=0, le=1, description="weight of a step's cost against the one before")
     distance_limit: Number | None = Field(
-        default=None, gt=0, description="tolerances beyond which being nearer earns nothing, as behind a wall"
+        default=None, gt=0, description="length scales beyond which being nearer earns nothing, as behind a wall"
     )
-    detour_cost: Number = Field(default=0.0, ge=0, description="per tolerance from the straight line to it")
-    lead_in_cost: Number = Field(default=0.0, ge=0, description="per tolerance from the robot to its place of work")
-    outside_cost: Number = Field(default=0.0, ge=0, description="per tolerance outside the workspace")
+    detour_cost: Number = Field(default=0.0, ge=0, description="per length scale from the straight line to it")
+    lead_in_cost: Number = Field(default=0.0, ge=0, description="per length scale from the robot to its place of work")
+    outside_cost: Number = Field(default=0.0, ge=0, description="per length scale outside the workspace")
     stop_within: Number | None = Field(
         default=None, gt=0, le=1, description="share of the tolerance within which the robot stops; null never stops"
     )
@@ -119,22 +119,24 @@ class PlanningGraph(LookaheadGraph):
 
     def _costs(self, states: Tensor, target: Tensor, to_go: Tensor, radius: Tensor) -> Tensor:
         """(1, copies * proposals): a rollout pays for each step that it is not at the goal."""
-        settings, tolerance_m = self._settings, self.representation.spec.tolerance_m
+        settings, length_scale_m = self._settings, self.representation.spec.length_scale_m
         paths = self.representation.achieved(states)
         offset = paths - target
         distance = length(offset)
         at_goal = (distance < radius).float()
         if settings.distance_limit is not None:
-            distance = distance.clamp(max=settings.distance_limit * tolerance_m)
-        extra = distance * (settings.distance_cost / tolerance_m)
+            distance = distance.clamp(max=settings.distance_limit * length_scale_m)
+        extra = distance * (settings.distance_cost / length_scale_m)
         if settings.detour_cost:
             line = to_go / length(to_go).clamp(min=1e-6)
-            extra = extra + length(offset - offset @ (line.mT * line)) * (settings.detour_cost / tolerance_m)
+            extra = extra + length(offset - offset @ (line.mT * line)) * (settings.detour_cost / length_scale_m)
         if settings.lead_in_cost:
-            extra = extra + self.representation.lead_in(states, target) * (settings.lead_in_cost / tolerance_m)
+            extra = extra + self.representation.reach_distance(states, target) * (
+                settings.lead_in_cost / length_scale_m
+            )
         if settings.outside_cost:
             outside = (paths - paths.clamp(self._low, self._high)).abs().sum(-1, keepdim=True)
-            extra = extra + outside * (settings.outside_cost / tolerance_m)
+            extra = extra + outside * (settings.outside_cost / length_scale_m)
         at_goal, extra = (part.reshape(*part.shape[:-2], -1, self._rows) for part in (at_goal, extra))
         # A robot that stops at the goal pays no more, whatever the generators imagine next.
         costs = torch.relu(1 - at_goal.cumsum(-2)) * (1 + extra) if settings.stop_within else 1 - at_goal + extra

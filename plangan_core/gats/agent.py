@@ -27,7 +27,7 @@ class AgentSettings:
     depth: int = 0  # of the search that acts; with 0, Q acts alone
     generated_steps: int = 0  # imagined onward from each real state, and learned from as if real (Dyna)
     discount: float = 0.99
-    rate: float = 1e-3
+    learning_rate: float = 1e-3
     target_decay: float = 0.99  # of the moving average of Q that gives its targets
 
 
@@ -37,7 +37,7 @@ class Agent:
     def __init__(self, q: nn.Module, model: Model, settings: AgentSettings) -> None:
         """`q` is a `QFunction`."""
         self.q, self.averaged_q, self._model, self._settings = q, deepcopy(q), model, settings
-        self.optimiser = torch.optim.Adam(q.parameters(), settings.rate, fused=True)
+        self.optimiser = torch.optim.Adam(q.parameters(), settings.learning_rate, fused=True)
         self._average = get_ema_multi_avg_fn(settings.target_decay)
 
     @torch.no_grad()

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from plangan_core.gan.frozen import FrozenMlp
 from plangan_core.gats.search import Model, Successors
+from plangan_core.networks import mlp
 from plangan_core.tasks.representation import Representation, View, length
 
 DISCOUNT = 0.93
@@ -43,10 +44,10 @@ class GoalModel(Model):
         return Successors(torch.cat([next_states, targets], -1), rewards, continues)
 
     def outcome(self, next_states: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
-        """Rewards and continuations. A step costs 0 at the target, a half at the tolerance, and 1 far away."""
+        """Rewards and continuations. A step costs 0 at the target, a half at a length scale, and 1 far away."""
         distance = length(self.representation.achieved(next_states) - targets)[:, 0]
         continues = torch.ones_like(distance) if self.stops_within is None else (distance > self.stops_within).float()
-        return -distance / (distance + self.representation.spec.tolerance_m), continues
+        return -distance / (distance + self.representation.spec.length_scale_m), continues
 
 
 class GoalQ(nn.Module):
@@ -55,7 +56,7 @@ class GoalQ(nn.Module):
         self._representation = representation
         self.situation = nn.Linear(representation.feature_dim + representation.target_feature_dim, hidden)
         self.control = nn.Linear(representation.control_dim, hidden, bias=False)
-        self.rest = nn.Sequential(nn.ReLU(), nn.Linear(hidden, hidden), nn.ReLU(), nn.Linear(hidden, 1))
+        self.rest = nn.Sequential(nn.ReLU(), *mlp(hidden, hidden, 1))
 
     def forward(self, states: Tensor, actions: Tensor) -> Tensor:
         hidden = self.situation(_situations(self._representation, states))[:, None] + self.control(actions)

@@ -8,12 +8,13 @@ from plangan_core.errors import InputError
 from plangan_core.gan.frozen import FrozenMlp
 from plangan_core.gats.agent import Agent, AgentSettings, Experience
 from plangan_core.gats.goal_model import DISCOUNT, GoalModel, GoalQ
+from plangan_core.networks import linear_decay
 from plangan_core.training.trainer import Trainer
 
 _BATCH = 64  # real steps toward what they went on to achieve, and as many toward elsewhere
 _BATCHES_AT_ONCE = 100
 _BRANCHES = 6
-_RATE = 3e-3
+_LEARNING_RATE = 3e-3
 _AIM = 0.6  # of the distance at which the robot stops, so that Q still guides under a tighter tolerance
 
 
@@ -30,13 +31,16 @@ def learn_value(run: Trainer, updates: int, seed: int, *, generated: bool = True
         None if stop_within is None else torch.tensor(_AIM * stop_within * run.task.spec.tolerance_m),
     )
     q = GoalQ(representation, run.settings.networks.hidden)
-    settings = AgentSettings(generated_steps=int(generated), discount=DISCOUNT, rate=_RATE, target_decay=0.98)
+    settings = AgentSettings(
+        generated_steps=int(generated), discount=DISCOUNT, learning_rate=_LEARNING_RATE, target_decay=0.98
+    )
     agent, sampler = Agent(q, model, settings), run.sampler()
     batches: list[Experience] = []
-    for update in trange(updates, unit="update", mininterval=1):
+    schedule = linear_decay(agent.optimiser, updates, decay_updates=updates / 2)
+    for _ in trange(updates, unit="update", mininterval=1):
         batches = batches or _draw_batches(sampler, model)
-        agent.optimiser.param_groups[0]["lr"] = _RATE * min(1, 2 * (1 - update / updates))
         agent.learn(batches.pop())
+        schedule.step()
     return q.requires_grad_(False)
 
 

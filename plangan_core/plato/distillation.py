@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
-from plangan_core.plato.learner import Learner
-from plangan_core.plato.loop import Schedule, teach
+from plangan_core.plato.learner import SupervisedLearner
+from plangan_core.plato.loop import Iterations, teach
 from plangan_core.plato.methods import METHODS, DistillSettings
 from plangan_core.plato.plangan_teacher import PlanganTeacher
 from plangan_core.plato.practice import Practice
@@ -33,12 +33,12 @@ def distill(run: Trainer, settings: DistillSettings) -> Distillation:
     positions = task.positions or range(task.spec.observation_dim)
     examples = [episode.observations for episode in run.episodes]
     student = Student(task.spec, positions, examples, run.representation.gripper_box, _HIDDEN)
-    policy, dynamics = Learner(student.policy), Learner(student.dynamics)
+    policy, dynamics = SupervisedLearner(student.policy), SupervisedLearner(student.dynamics)
 
     robots = min(_ROBOTS, settings.env_steps // ITERATIONS)
     practice = Practice(run, student, dynamics, robots, settings.position_noise_m, rng)
     updates = round(_UPDATES_PER_STEP * settings.env_steps)
-    schedule = Schedule(ITERATIONS, settings.env_steps // (ITERATIONS * robots), updates // ITERATIONS)
+    schedule = Iterations(ITERATIONS, settings.env_steps // (ITERATIONS * robots), updates // ITERATIONS)
     lessons = teach(practice, PlanganTeacher(run), policy, METHODS[settings.method], settings.kl_weight, schedule, rng)
     unsafe_events = list(tqdm(lessons, total=ITERATIONS, unit="iteration"))
     policy.fit(updates)

@@ -5,13 +5,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from plangan_core.networks import linear_decay
 
-class Learner:
+
+class SupervisedLearner:
     """Fits `net` to its examples. It draws with torch's global generator."""
 
-    def __init__(self, net: nn.Module, *, batch: int = 256, rate: float = 3e-3) -> None:
-        self._net, self._batch, self._rate = net, batch, rate
-        self._optimiser = torch.optim.AdamW(net.parameters(), rate, weight_decay=0.02, fused=True)
+    def __init__(self, net: nn.Module, *, batch: int = 256, learning_rate: float = 3e-3) -> None:
+        self._net, self._batch = net, batch
+        self._optimiser = torch.optim.AdamW(net.parameters(), learning_rate, weight_decay=0.02, fused=True)
         self._examples: list[tuple[np.ndarray, np.ndarray]] = []
 
     @torch.no_grad()
@@ -25,12 +27,13 @@ class Learner:
     def fit(self, updates: int) -> None:
         """Go on from the present weights, at a rate that falls to nothing."""
         inputs, labels = (torch.from_numpy(np.concatenate(part)) for part in zip(*self._examples, strict=True))
-        for update in range(updates):
-            self._optimiser.param_groups[0]["lr"] = self._rate * min(1 - update / updates, (update + 1) / 20)
+        schedule = linear_decay(self._optimiser, updates, decay_updates=updates, warm_up=20)
+        for _ in range(updates):
             rows = torch.randint(len(inputs), (self._batch,))
             self._optimiser.zero_grad()
             _loss(self._net(inputs[rows]), labels[rows]).backward()
             self._optimiser.step()
+            schedule.step()
 
 
 def _loss(predicted: Tensor, labels: Tensor) -> Tensor:

@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from plangan_core.plato.learner import Learner
+from plangan_core.plato.learner import SupervisedLearner
 from plangan_core.plato.methods import Method
 from plangan_core.plato.teacher import SamplingPlanner, adapt
 
@@ -20,7 +20,7 @@ class Robots(Protocol):
         """Say how many crashed, and start those again."""
 
 
-class Schedule(NamedTuple):
+class Iterations(NamedTuple):
     iterations: int
     steps: int  # of each robot, in an iteration
     updates: int  # after it
@@ -29,10 +29,10 @@ class Schedule(NamedTuple):
 def teach(
     robots: Robots,
     planner: SamplingPlanner,
-    learner: Learner,
+    learner: SupervisedLearner,
     method: Method,
     kl_weight: float,
-    schedule: Schedule,
+    schedule: Iterations,
     rng: np.random.Generator,
 ) -> Iterator[int]:
     """Collect and refit in turn, and yield each iteration's crashes. The first is the plain planner's in any method."""

@@ -45,10 +45,10 @@ class PlanganTeacher(SamplingPlanner):
         return np.asarray(costs[:, 0])
 
     def _scaled(self, actions: Tensor) -> np.ndarray:
-        return np.asarray((actions.numpy() - self._limits.centre) / self._limits.reach, np.float32)
+        return np.asarray((actions.numpy() - self._limits.centre) / self._limits.half_extent, np.float32)
 
     def _unscaled(self, actions: np.ndarray) -> Tensor:
-        return torch.tensor(self._limits.centre + actions * self._limits.reach).float()
+        return torch.tensor(self._limits.centre + actions * self._limits.half_extent).float()
 
     def _split(self, states: np.ndarray) -> tuple[Tensor, Tensor]:
         rows, width = torch.tensor(states).float()[:, None], self._representation.spec.observation_dim

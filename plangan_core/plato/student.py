@@ -4,7 +4,9 @@ At this size an operator's cost is that of calling it, so all the linear work is
 on a *view*: the observation, the goal and the memory, side by side. No matrix reads an entry that is not a position.
 """
 
+import math
 from collections.abc import Sequence
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -12,10 +14,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from plangan_core.networks import mlp
+from plangan_core.runtime import cell_spec
 from plangan_core.runtime.spec import TaskSpec
 
 HISTORY = 2  # earlier steps remembered
-_SCALES = (0.6, 3.0)  # tolerances. The near one resolves contact and arrival, and the far one gives the way to go.
+_SCALES = (0.6, 3.0)  # length scales. The near one resolves contact and arrival, and the far one gives the way to go.
 
 
 class Student(nn.Module):
@@ -42,25 +46,31 @@ class Student(nn.Module):
 
         seen = torch.tensor(np.concatenate(examples))[:, self.positions]
         moves = torch.tensor(np.concatenate([np.diff(each, axis=0) for each in examples]))[:, self.positions]
-        spread, self.move_scale = 2 * seen.std(0) + spec.tolerance_m, 2 * moves.std(0) + spec.tolerance_m / 5
+        spread, self.move_scale = 2 * seen.std(0) + spec.length_scale_m, 2 * moves.std(0) + spec.length_scale_m / 5
+        if spec.cell:  # its model serves any table, so it is shown no absolute place
+            spread[: cell_spec.PART.stop] = math.inf
+        scales_m = sorted({_SCALES[0] * spec.tolerance_m, *(scale * spec.length_scale_m for scale in _SCALES)})
         offsets = [goal - achieved, *([] if gripper is None else [achieved - gripper])]
+        if spec.cell:  # nor a height, which the goal loop holds
+            offsets = [offset[:, :2] for offset in offsets]
         # An empty memory saturates the moves, which is how the student knows a first step.
         columns = [
             history[0] / spread,
             *((later - earlier) / self.move_scale for later, earlier in pairwise(history)),
-            *(offset / (scale * spec.tolerance_m) for offset in offsets for scale in _SCALES),
+            *(offset / scale_m for offset in offsets for scale_m in scales_m),
         ]
         self._features = torch.cat(columns, 1)
         self._feature_shift = torch.zeros(self._features.shape[1])
         self._feature_shift[: len(positions)] = -seen.mean(0) / spread
 
-        self.policy = _mlp(len(self._feature_shift), hidden, hidden, hidden, spec.action_dim)
-        self.dynamics = _mlp(len(self._feature_shift) + spec.action_dim, hidden, len(positions))
+        unbiased = partial(nn.Linear, bias=False)
+        self.policy = mlp(len(self._feature_shift), hidden, hidden, hidden, spec.action_dim, output=unbiased)
+        self.dynamics = mlp(len(self._feature_shift) + spec.action_dim, hidden, len(positions), output=unbiased)
         self._to_observation = torch.eye(spec.observation_dim)[self.positions] * self.move_scale[:, None]
         self._to_path = achieved[None, : spec.observation_dim].clone()
         self._limits = torch.tensor([spec.actions.low, spec.actions.high])
-        unit = not spec.actions.centre.any() and (spec.actions.reach == 1).all()
-        self._scale = None if unit else torch.tensor(np.array([spec.actions.centre, spec.actions.reach])).float()
+        unit = not spec.actions.centre.any() and (spec.actions.half_extent == 1).all()
+        self._scale = None if unit else torch.tensor(np.array([spec.actions.centre, spec.actions.half_extent])).float()
         self._box = None
         if spec.arm and gripper is not None and gripper_box is not None:  # an action takes it at most to the box's side
             fingers = self._limits[:, 3:]
@@ -91,8 +101,3 @@ class Student(nn.Module):
         hidden = self.dynamics[:-1](torch.cat([features, action], -1))
         next_observation = torch.addmm(observation, hidden, last_weights.T @ self._to_observation)
         return action, next_observation, next_observation @ self._to_path, self.remember(view)
-
-
-def _mlp(*widths: int) -> nn.Sequential:
-    layers = [layer for pair in pairwise(widths[:-1]) for layer in (nn.Linear(*pair), nn.ReLU())]
-    return nn.Sequential(*layers, nn.Linear(widths[-2], widths[-1], bias=False))

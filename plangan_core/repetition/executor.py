@@ -8,7 +8,7 @@ import numpy as np
 from plangan_core.cmax import NoRouteError
 from plangan_core.errors import InputError
 from plangan_core.repetition.router import Router
-from plangan_core.runtime.goal import Goal, Outcome, Result, resolve_target
+from plangan_core.runtime.goal import Goal, Outcome, Result
 from plangan_core.runtime.spec import TaskSpec
 
 MAX_REPETITIONS = 100_000
@@ -52,7 +52,7 @@ class Executor:
         if not 0 <= repetitions <= MAX_REPETITIONS:
             raise InputError(f"repetitions must be at most {MAX_REPETITIONS}, got {repetitions}")
         self.router, self._repetitions = router, repetitions or len(targets)
-        self._targets = [resolve_target(target, task) for target in targets]
+        self._targets = [task.goals.resolve(target) for target in targets]
         self.steps: list[int] = []  # of each finished repetition
         self.current = Repetition(self._targets[0])
         self._script = self._run()

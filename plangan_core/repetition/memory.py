@@ -23,7 +23,7 @@ _MAX_VALUE = 10**9
 _DOUBT_RADIUS_CELLS = 8
 
 
-class Bump(NamedTuple):
+class ContactPoint(NamedTuple):
     """Where something was hit."""
 
     x: float
@@ -47,14 +47,14 @@ class Memory:
     """Facts only: prices are worked out from them, so one memory serves every target and strategy."""
 
     repetitions: int = 0
-    bumps: list[Bump] = field(default_factory=list)
+    bumps: list[ContactPoint] = field(default_factory=list)
     trials: list[Trial] = field(default_factory=list)
     trail: set[tuple[int, int]] = field(default_factory=set)  # cells that the object's centre has been in
 
     def add_trail(self, points: np.ndarray) -> None:
         self.trail.update((x, y) for x, y in np.rint(points / CELL_M).astype(int).tolist())
 
-    def add_bump(self, bump: Bump) -> None:
+    def add_bump(self, bump: ContactPoint) -> None:
         cell = round(bump.x / CELL_M), round(bump.y / CELL_M)
         if any(math.dist(cell, visited) <= 1 for visited in self.trail):  # the world has changed here
             self.trail = {visited for visited in self.trail if math.dist(cell, visited) > _DOUBT_RADIUS_CELLS}
@@ -95,7 +95,7 @@ class Memory:
             return cls(
                 repetitions=int(_plausible(content["repetitions"])),
                 bumps=[
-                    Bump(_plausible(x), _plausible(y), None if to is None else _plausible(to))
+                    ContactPoint(_plausible(x), _plausible(y), None if to is None else _plausible(to))
                     for x, y, to in content["bumps"]
                 ],
                 trials=[Trial._make([*map(_plausible, numbers), bool(ok)]) for *numbers, ok in content["trials"]],

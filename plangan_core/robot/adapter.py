@@ -7,14 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from plangan_core.errors import InputError
+from plangan_core.frames import Pose
 from plangan_core.robot.estimator import Estimate, Estimator
 from plangan_core.robot.scene import misplaced_object, misplaced_tool, tool_axis
+from plangan_core.robot.state import ArmSkill
 from plangan_core.robot.tracker import FreezeWatch, OutlierGate
-from plangan_core.runtime.frames import Pose
+from plangan_core.runtime.box import Box
 from plangan_core.runtime.protocol import CommandGate, Step
-from plangan_core.runtime.spec import Box, TaskSpec
 from plangan_core.safety.layer import SafetyLayer, SafetySettings
-from plangan_core.tasks.fetch import layout
 
 TWIST_PERIOD_S = 0.02
 
@@ -29,21 +29,21 @@ _CLOSING_S = 0.1
 @dataclass(frozen=True, kw_only=True)
 class RobotSettings:
     max_speed_m_s: float = 0.25
-    metres_per_action: float = layout.METRES_PER_STEP  # that the arm is told to cover in a step, at full scale
-    limits: Box = layout.GRIPPER_LIMITS  # of the grip point, in the model's frame
+    metres_per_action: float | None = None  # that the arm is told to cover in a step at full scale; None is the task's
+    limits: Box | None = None  # of the grip point, in the model's frame; None is the task's
     pose_noise_m: float = 0.002
     max_width_m: float = 0.1
     max_force_n: float = 140.0
     tool_axis: str = "z"  # of the gripper's pose, along the fingers
-    table_z_m: float = layout.TABLE_HEIGHT  # in the robot's frame
+    table_z_m: float | None = None  # in the robot's frame; None is as in the model's
 
     def __post_init__(self) -> None:
-        if not all(np.less(self.limits.low, self.limits.high)):
+        if self.limits and not all(np.less(self.limits.low, self.limits.high)):
             raise InputError(f"each lower limit must be below its upper one, got {self.limits}")
         tool_axis(self.tool_axis)
 
 
-class Motion(NamedTuple):
+class ArmCommand(NamedTuple):
     velocity: np.ndarray  # (3,), metres a second, in the model's frame
     width_m: float | None  # None until a goal has moved the fingers
 
@@ -54,22 +54,23 @@ class RobotAdapter:
     Poses are in the model's frame, and times are seconds on one steady clock.
     """
 
-    def __init__(self, task: TaskSpec, settings: RobotSettings) -> None:
-        if task.arm is None:
-            raise InputError(f"a robot arm needs a model for a Fetch task, but this one is for {task.name}")
-        self._task, self._settings = task, settings
+    def __init__(self, skill: ArmSkill, settings: RobotSettings) -> None:
+        task = skill.spec
+        self._skill, self._task, self._settings = skill, task, settings
+        self._step_m, self._limits = settings.metres_per_action or skill.step_m, settings.limits or skill.tool_limits
+        self._has_fingers = task.action_dim > 3
         # A speed limit stretches time and leaves the steps their size, so that the model's predictions still hold.
-        self.period_s = max(task.control_period_s, settings.metres_per_action / settings.max_speed_m_s)
+        self.period_s = max(task.control_period_s, self._step_m / settings.max_speed_m_s)
         self.layer = SafetyLayer(
             SafetySettings(
-                limits=settings.limits,
+                limits=self._limits,
                 max_speed_m_s=settings.max_speed_m_s,
                 tick_s=TWIST_PERIOD_S,
                 max_force_n=settings.max_force_n,
                 noise_m=settings.pose_noise_m,
             )
         )
-        self._estimator, self._freeze = Estimator(self.period_s, settings.pose_noise_m), FreezeWatch()
+        self._estimator, self._freeze = Estimator(self.period_s, settings.pose_noise_m), FreezeWatch(skill.cell.part)
         self._gripper_gate, self._object_gate = OutlierGate(), OutlierGate()
         self._gate = CommandGate(task.actions, max_age_steps=1)
         self._gripper = Pose.level((0, 0, 0))
@@ -87,7 +88,7 @@ class RobotAdapter:
         self._command_ends, self._first_step = -math.inf, True
         self._width_m: float | None = None
         self._next_width_m, self._grip_at = 0.0, math.inf
-        self._before: tuple[float, np.ndarray] | None = None  # the time and the observation of the last step
+        self._before: Estimate | None = None  # at the last step
 
     def see_gripper(self, time: float, pose: Pose) -> None:
         monitor = self.layer.monitor
@@ -115,11 +116,8 @@ class RobotAdapter:
         self.layer.see_force(time, math.dist(force, tare))
 
     def ages(self, now: float) -> dict[str, float]:
-        return {
-            "end effector": now - self.layer.monitor.seen_at,
-            "object": now - self._estimator.object_seen_at,
-            "finger joints": now - self._estimator.fingers_seen_at,
-        }
+        ages = {"end effector": now - self.layer.monitor.seen_at, "object": now - self._estimator.object_seen_at}
+        return ages | ({"finger joints": now - self._estimator.fingers_seen_at} if self._has_fingers else {})
 
     def silence(self, now: float) -> str | None:
         """Which measurement is missing or old, if any is."""
@@ -148,8 +146,8 @@ class RobotAdapter:
         return (
             self.silence(now)
             or self.fault()
-            or misplaced_object(self._task, self.estimate(now).observation, settings.table_z_m)
-            or misplaced_tool(self._gripper, settings.tool_axis, settings.limits)
+            or misplaced_object(self._skill, self.estimate(now).state, settings.table_z_m)
+            or misplaced_tool(self._gripper, settings.tool_axis, self._limits)
         )
 
     def estimate(self, now: float) -> Estimate:
@@ -160,7 +158,7 @@ class RobotAdapter:
         if not (self.enabled and self._gate.offer(episode, step, action)):
             return False
         layer, action = self.layer, self._gate.clipped(action)
-        way = action[:3] * self._settings.metres_per_action
+        way = action[:3] * self._step_m
         # A step must show in the object's track before the next is planned. A hold must show that all is at rest.
         shown_s = layer.blind_s + self._estimator.window_s / 2
         needed_s = shown_s + min(0.0, self._moved_at - self._stepped_at) if not action.size else 0.0
@@ -172,6 +170,7 @@ class RobotAdapter:
         if action.size:
             self._velocity, self._fingers = way / max(duration_s, needed_s, safe_s), action[3:]
             self._command_ends = self.step_due_at + _OVERTIME_PERIODS * self.period_s
+        if action.size and self._has_fingers:
             opening = self._settings.max_width_m * (action[3] > 0)  # the simulated fingers are this abrupt
             self._next_width_m = 0.0 if self._task.pushing else opening
             # Fingers that closed at the start of a stretched step would do so before they had got there.
@@ -189,17 +188,17 @@ class RobotAdapter:
         response, applied = self.layer.monitor.response, np.empty(0)
         if self._gate.step:
             way = response.travel(now) - response.travel(began)
-            applied = np.append((way / self._settings.metres_per_action).clip(-1, 1), self._fingers)
-        observation, uncertainty_m = self.estimate(now)
-        self._before = now, observation
+            applied = np.append((way / self._step_m).clip(-1, 1), self._fingers)
+        self._before = _, state, uncertainty_m = self.estimate(now)
+        observation = self._skill.observe(state)
         safety = self.layer.report()._replace(fault=self.fault())
         return Step(
             self._gate.episode, self._gate.step, observation, applied, uncertainty_m, self._estimator.noise_m, safety
         )
 
-    def motion(self, now: float) -> Motion:
+    def motion(self, now: float) -> ArmCommand:
         if not self.enabled or self.silence(now) or self.fault():
-            return Motion(self.layer.stop(now), self._width_m)
+            return ArmCommand(self.layer.stop(now), self._width_m)
         if self._grip_at <= now < self._command_ends:
             self._width_m = self._next_width_m
         stall = self.layer.stall
@@ -208,7 +207,7 @@ class RobotAdapter:
             self._command_ends = -math.inf  # the rest of the command would lead back into the obstacle
         if velocity.any():
             self._moved_at = now
-        return Motion(velocity, self._width_m)
+        return ArmCommand(velocity, self._width_m)
 
     @property
     def _fastest_m_s(self) -> float:

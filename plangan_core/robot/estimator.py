@@ -1,24 +1,23 @@
-"""Builds Fetch's observation from what a real robot measures. Times are seconds on one steady clock."""
+"""Estimates the state from what a real robot measures. Times are seconds on one steady clock."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
+from plangan_core.frames import Pose
+from plangan_core.robot.state import State
 from plangan_core.robot.track import Track
-from plangan_core.runtime.frames import Pose
 from plangan_core.safety.noise import NoiseGauge
-from plangan_core.tasks.fetch import layout
 
-# The simulated arm slows toward the end of each step, which is when its velocity is observed.
-_OBSERVED_SHARE_OF_SPEED = 0.7
 _MIN_WINDOW_S = 0.1
 _CLEARLY_NOISIER = 1.3
 
 
 class Estimate(NamedTuple):
-    observation: np.ndarray
-    uncertainty_m: float  # the standard error of each coordinate of the object's place
+    time: float
+    state: State
+    uncertainty_m: float  # the standard error of each coordinate of the part's place
 
 
 class Estimator:
@@ -49,16 +48,11 @@ class Estimator:
         if time > self.fingers_seen_at:
             self.fingers_seen_at, self.width_m = time, width_m
 
-    def estimate(self, now: float, gripper: np.ndarray, before: tuple[float, np.ndarray] | None = None) -> Estimate:
-        """`before` is the time and the observation of one step ago, if there was one."""
+    def estimate(self, now: float, tool: np.ndarray, before: Estimate | None = None) -> Estimate:
+        """`before` is that of one step ago, if there was one."""
         assert self._pose is not None
-        cube, cube_rate, uncertainty_m = self._track.line(self.window_s, now, self.noise_m)
-        observation = np.zeros(layout.OBSERVATION_DIM)
-        observation[layout.GRIPPER], observation[layout.CUBE] = gripper, cube
-        observation[layout.CUBE_FROM_GRIPPER], observation[layout.FINGERS] = cube - gripper, self.width_m / 2
-        observation[layout.CUBE_EULER] = self._pose.euler()
+        position, velocity, uncertainty_m = self._track.line(self.window_s, now, self.noise_m)
+        state = State(tool, Pose(position, self._pose.rotation), width_m=self.width_m)
         if before is not None:
-            gripper_move = _OBSERVED_SHARE_OF_SPEED * (gripper - before[1][layout.GRIPPER])
-            observation[layout.GRIPPER_VELOCITY] = gripper_move
-            observation[layout.CUBE_RELATIVE_VELOCITY] = cube_rate * (now - before[0]) - gripper_move
-        return Estimate(observation, uncertainty_m)
+            state = state._replace(tool_move=tool - before.state.tool, part_move=velocity * (now - before.time))
+        return Estimate(now, state, uncertainty_m)

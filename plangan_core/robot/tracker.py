@@ -3,8 +3,10 @@
 import math
 
 import numpy as np
+import shapely
 
-from plangan_core.runtime.frames import Pose
+from plangan_core.cell.description import Part
+from plangan_core.frames import Pose
 
 _SIGMAS = 7.0  # two measurements of a still thing differ by more less than once in ten thousand
 _LEEWAY_M = 0.005
@@ -14,7 +16,7 @@ _FASTEST_M_S = 3.0  # as of a thing that falls off the table
 _FROZEN_AFTER_S = 0.25
 _TRIAL_FRAMES = 25
 _NOISE_FLOOR_M = 1e-5
-_WITHIN_OBJECT_M = 0.02
+_WITHIN_OBJECT = 0.8  # of the way from its centre to its nearest face
 _SURELY_MOVED_M = 0.01
 
 
@@ -54,7 +56,10 @@ class FreezeWatch:
     also takes closed fingers that move within the object.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, part: Part) -> None:
+        outline, centre = shapely.Polygon(part.outline), shapely.Point(0, 0)
+        solid_m = outline.exterior.distance(centre) if outline.contains(centre) else 0.0
+        self._within_m = _WITHIN_OBJECT * min(solid_m, part.height / 2)
         self._pose: Pose | None = None
         self._frames, self._rounds = 0, False
         self._changed_at, self._change_m = 0.0, 0.0
@@ -73,7 +78,7 @@ class FreezeWatch:
         if not self._rounds and self._change_m > _NOISE_FLOOR_M and time - self._changed_at > _FROZEN_AFTER_S:
             self.frozen = True
         if closed_gripper is not None:
-            if self._intruded_at is None and math.dist(closed_gripper, pose.position) < _WITHIN_OBJECT_M:
+            if self._intruded_at is None and math.dist(closed_gripper, pose.position) < self._within_m:
                 self._intruded_at = closed_gripper
             if self._intruded_at is not None and math.dist(closed_gripper, self._intruded_at) > _SURELY_MOVED_M:
                 self.frozen = True

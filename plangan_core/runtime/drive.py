@@ -9,24 +9,20 @@ import numpy as np
 
 from plangan_core.errors import InputError
 from plangan_core.runtime.goal import Approach, Contact, Goal, Outcome, Result
+from plangan_core.runtime.gripper import Gripper, Motion, RobotState
+from plangan_core.runtime.guidance import CellGuide
 from plangan_core.runtime.planner import Plan, Planner
 from plangan_core.runtime.protocol import HOLD, Stall, StallCause, Step
-from plangan_core.runtime.recoveries import (
-    Gripper,
-    Motion,
-    RobotState,
-    approach_from_above,
-    drag_and_push,
-    within_table,
-)
+from plangan_core.runtime.recoveries import approach_from_above, drag_and_push, within_table
+from plangan_core.runtime.spec import Pushing
 from plangan_core.runtime.stalls import Jams, contact_of
 
-_AT_REST = 0.004  # of the task's tolerance per step: on Fetch, 5 mm/s
+_AT_REST = 0.004  # length scales per step: on Fetch, 5 mm/s
 _REST_STEPS = 2
 _BRAKING_STEPS = 25
 _BRAKE_WITHIN = 0.7  # of the tolerance
 _SURE = 3.5  # standard errors by which the object must be within tolerance
-_FINEST, _FINEST_FOR_A_STUDENT = 0.06, 0.2  # of the task's tolerance
+_FINEST, _FINEST_FOR_A_STUDENT = 0.06, 0.2  # length scales, unless the task's own tolerance is finer
 _FINEST_IN_NOISE = 4.0  # standard deviations
 _LOST_MARGIN_M = 0.08  # around an arm's workspace
 _LIMITED_STEPS = 10  # at the workspace limits, less half of those away from them, after which a goal is given up
@@ -52,20 +48,25 @@ class Drive:
         self._jams = Jams()
         self._state = RobotState(np.empty(0), np.zeros(self.task.action_dim))
         self._gripper = Gripper(self.task, self.task.arm, self._state) if self.task.arm else None
+        cell, pushing = self.task.cell, self.task.pushing
+        self._guide = CellGuide(self._gripper, cell, pushing) if self._gripper and cell and pushing else None
         self._motion = self._pursue(after=self._approach())
 
     @property
     def distance_m(self) -> float:
-        return self.task.distance(self._path[-1], self.goal.target) if self._path else math.nan
+        return self.task.goals.error(self._path[-1], self.goal.target) if self._path else math.nan
 
     def resembles(self, goal: Goal) -> bool:
         """Whether a resolved goal is this one sent again, or has followed its target a little way."""
-        near = self.task.distance(goal.target, self.goal.target) < self.task.tolerance_m
+        near = self.task.goals.error(goal.target, self.goal.target) < self.task.length_scale_m
         return near and goal.approach == self.goal.approach
 
     def follow(self, goal: Goal) -> None:
         """Go on to a goal that resembles this one, with a new budget and no break in the motion."""
+        moved_m = self.task.goals.error(goal.target, self.goal.target)
         self.goal, self.steps, self._path = goal, 0, self._path[-1:]
+        if self._guide:
+            self._guide.retarget(moved_m)
 
     def step(self, step: Step, *, follows: bool = True) -> np.ndarray | Result:
         """Give the next command, or the result if there is none. `follows` is False if steps have been missed."""
@@ -76,6 +77,10 @@ class Drive:
         self._take_in(step, follows)
         if (ending := self._ending(step)) is not None:
             return ending
+        if self._guide and len(self._path) == 1 and not (self._arrived() or self._guide.has_way(self.goal.target)):
+            return self.result(
+                Outcome.INVALID_GOAL, "the known obstacles and the arm's reach leave the part no way there"
+            )
         if step.safety.probing and not (self.task.pushing and self._arrived()):
             # The budget may be overrun, or goals of one step would never hear of an obstacle.
             return self._send(self._last_move)
@@ -86,17 +91,16 @@ class Drive:
             return self.result(Outcome.INTERNAL_ERROR, "the model's action for this observation is not finite")
         if self.steps >= self.goal.max_steps:
             return self.result(Outcome.OUT_OF_STEPS, f"not at rest at the target after {self.steps} steps")
-        return self._send(command)
+        return self._send(self._guide.within_reach(command) if self._guide and command.size else command)
 
     def result(self, outcome: Outcome, message: str, contact: Contact | None = None) -> Result:
         path = np.reshape(self._path, (-1, self.task.goal_dim))
         return Result(outcome, message, path, self.distance_m, self.steps, contact)
 
     def _too_fine(self, noise_m: float) -> str:
-        tolerance_m, finest_m = self.goal.tolerance_m, _FINEST * self.task.tolerance_m
+        share = _FINEST if self._planner.takes_tolerance else _FINEST_FOR_A_STUDENT
+        tolerance_m, finest_m = self.goal.tolerance_m, min(share * self.task.length_scale_m, self.task.tolerance_m)
         cause = f"the {self._planner.metadata.controller} controller can meet"
-        if not self._planner.takes_tolerance:
-            finest_m = _FINEST_FOR_A_STUDENT * self.task.tolerance_m
         if _FINEST_IN_NOISE * noise_m > finest_m:
             finest_m, cause = _FINEST_IN_NOISE * noise_m, f"a pose with {noise_m * 1e3:.2g} mm of noise can show"
         if tolerance_m >= finest_m - 1e-9:
@@ -114,7 +118,7 @@ class Drive:
         return ""
 
     def _take_in(self, step: Step, follows: bool) -> None:
-        state, applied, position = self._state, step.applied_action, self.task.achieved(step.observation)
+        state, applied, position = self._state, step.applied_action, self.task.goals.achieved(step.observation)
         known = applied.shape == state.last_action.shape and bool(np.isfinite(applied).all())
         state.observation, state.uncertainty_m = step.observation, step.uncertainty_m
         state.one_step_on = follows and known
@@ -123,7 +127,7 @@ class Drive:
         overruled = step.safety.probing or step.safety.limited
         late = bool(self._command.size) and not overruled and not state.came_from(self._command)
         self.missed_deadline = late or not follows
-        self._moved_m = self.task.distance(position, self._path[-1]) if self._path else 0.0
+        self._moved_m = self.task.goals.error(position, self._path[-1]) if self._path else 0.0
         self._path.append(position)
         self._limited_steps = max(0.0, self._limited_steps + (1 if step.safety.limited else -0.5))
 
@@ -146,7 +150,7 @@ class Drive:
             causes = "it is at the end of its reach, or its controller has stopped"
             message = f"the arm stops at ({x:.2f}, {y:.2f}, {z:.2f}), touching nothing: {causes}"
             return self.result(Outcome.OUT_OF_REACH, message)
-        if recovery := self._jams.recovery(gripper, stall, self._path, self.goal.target):
+        if recovery := self._jams.recovery(gripper, stall, self._path, self._aim()):
             self._motion = self._pursue(after=recovery)
             return None
         if self._jams.is_wedged(gripper, stall):
@@ -170,23 +174,35 @@ class Drive:
         gripper, pushing = self._gripper, self.task.pushing
         if gripper and pushing and self.goal.approach != Approach.PLANNED and not self._arrived():
             motion = drag_and_push if self.goal.approach == Approach.DRAG else approach_from_above
-            yield from motion(gripper, pushing, self.goal.target)
+            yield from motion(gripper, pushing, self._aim())
 
     def _pursue(self, after: Motion[None]) -> Motion[None]:
         """It ends when the goal is reached."""
         yield from after
         while not (self._arrived() and (self.goal.pass_through or (yield from self._settle()))):
-            if self._gripper and self.task.pushing and self._gripper.hovers(self.task.pushing):
-                yield from approach_from_above(self._gripper, self.task.pushing, self.goal.target)
-            yield self._planned()
+            aim = self._aim()
+            if self._gripper and self.task.pushing and self._must_lift(self._gripper, self.task.pushing, aim):
+                yield from approach_from_above(self._gripper, self.task.pushing, aim)
+                if self._guide:
+                    self._guide.restart()
+            yield self._planned(aim)
             if self.missed_deadline:  # let it land, or the planner would answer a past that is already put right
                 yield HOLD
 
-    def _planned(self) -> np.ndarray:
+    def _aim(self) -> np.ndarray:
+        """The target as the controller is shown it."""
+        return self._guide.aim(self.goal.target) if self._guide else self.goal.target
+
+    def _must_lift(self, gripper: Gripper, pushing: Pushing, aim: np.ndarray) -> bool:
+        return self._guide.must_lift(aim) if self._guide else gripper.hovers(pushing)
+
+    def _planned(self, aim: np.ndarray) -> np.ndarray:
         goal = self.goal
-        aim_m = min(goal.tolerance_m, max(self._sure_within_m(), goal.tolerance_m / 4) / _BRAKE_WITHIN)
-        self.plan = self._planner.plan(self._state.observation, goal.target, aim_m)
+        within_m = min(goal.tolerance_m, max(self._sure_within_m(), goal.tolerance_m / 4) / _BRAKE_WITHIN)
+        self.plan = self._planner.plan(self._state.observation, aim, within_m)
         action = self._explored(self.plan.action) if goal.exploration else self.plan.action
+        if self._guide:
+            return self._guide.push(action)
         return within_table(self._gripper, action) if self._gripper else action
 
     def _explored(self, action: np.ndarray) -> np.ndarray:
@@ -195,9 +211,11 @@ class Drive:
         noise = self.goal.exploration * self._planner.rng.uniform(-1, 1, task.action_dim)
         if task.pushing:
             noise[2:] = 0
-        places = [task.achieved(observation), *([task.arm.position(observation)] if task.arm else [])]
-        inside = all(task.workspace.contains(place, np.array([0, 0, 0.02])[: task.goal_dim]) for place in places)
-        return np.clip(action + inside * noise * task.actions.reach, task.actions.low, task.actions.high)
+        places = [task.goals.achieved(observation), *([task.arm.position(observation)] if task.arm else [])]
+        inside = bool(self._guide) or all(
+            task.workspace.contains(place, np.array([0, 0, 0.02])[: task.goal_dim]) for place in places
+        )
+        return np.clip(action + inside * noise * task.actions.half_extent, task.actions.low, task.actions.high)
 
     def _settle(self) -> Motion[bool]:
         """Have the robot hold, and say whether the object then rests within tolerance."""
@@ -223,4 +241,4 @@ class Drive:
         return self.distance_m < self._sure_within_m()
 
     def _at_rest(self) -> bool:
-        return self._moved_m < _AT_REST * self.task.tolerance_m + _SURE * self._state.uncertainty_m
+        return self._moved_m < _AT_REST * self.task.length_scale_m + _SURE * self._state.uncertainty_m

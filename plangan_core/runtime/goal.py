@@ -67,7 +67,7 @@ class Goal:
             raise InputError(f"{task.name} has no approach but the planned one")
         return replace(
             self,
-            target=resolve_target(self.target, task),
+            target=task.goals.resolve(self.target),
             tolerance_m=self.tolerance_m or task.tolerance_m,
             max_steps=self.max_steps or _DEFAULT_EPISODES * task.episode_steps,
         )
@@ -95,23 +95,3 @@ class Result:
     @classmethod
     def unstarted(cls, outcome: Outcome, message: str) -> "Result":
         return cls(outcome, message, np.empty((0, 3)), math.nan, 0)
-
-
-def resolve_target(target: np.ndarray, task: TaskSpec) -> np.ndarray:
-    """Check a target against the workspace. On a table, a z of 0 or a near miss means its surface."""
-    if len(target) < task.goal_dim:
-        raise InputError(f"goals of {task.name} have {task.goal_dim} values, but this target has {len(target)}")
-    if np.any(target[task.goal_dim :] != 0):
-        rule = "lie in a plane, so z" if task.goal_dim == 2 else "lie on a line, so y and z"
-        raise InputError(f"goals of {task.name} {rule} must be 0: its workspace is {task.workspace}")
-    target = target[: task.goal_dim]
-    low, high = np.array(task.workspace.low), np.array(task.workspace.high)
-    resolved = target.astype(float)
-    if task.arm:
-        height = np.clip(target[2], low[2], high[2])
-        resolved[2] = height if target[2] == 0 or abs(target[2] - height) <= task.tolerance_m else target[2]
-    if not task.workspace.contains(resolved, margin=1e-6):  # the margin forgives a float32's rounding
-        fault = "is outside" if np.isfinite(target).all() else "is not finite, so not in"
-        point = ", ".join(f"{value:g}" for value in target)
-        raise InputError(f"target ({point}) {fault} the workspace of {task.name}: {task.workspace} (metres)")
-    return resolved

@@ -10,7 +10,7 @@ from plangan_core.errors import StoredFileError
 from plangan_core.runtime.spec import TaskSpec
 from plangan_core.versions import require_readable
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _KEY = "plangan"
 
 
@@ -28,8 +28,8 @@ class ModelMetadata:
     def from_properties(cls, properties: Mapping[str, str], path: Path) -> "ModelMetadata":
         try:
             values = json.loads(properties[_KEY])
-            require_readable(path, values.pop("format_version"), FORMAT_VERSION)
-            return cls(**{**values, "task": TaskSpec.from_dict(values["task"])})
+            require_readable(path, version := values.pop("format_version"), FORMAT_VERSION)
+            return cls(**{**values, "task": TaskSpec.from_dict(values["task"], version)})
         except (KeyError, TypeError, ValueError, AttributeError) as error:
             raise StoredFileError(
                 f"{path} is an ONNX file, but not a plangan model: its '{_KEY}' metadata is missing or damaged. "

@@ -4,21 +4,24 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from plangan_core.errors import InputError, StoredFileError
-from plangan_core.runtime.frames import unit
+from plangan_core.extras import explain_missing_extras
 from plangan_core.runtime.metadata import ModelMetadata
 from plangan_core.runtime.session import Session
 from plangan_core.runtime.spec import TaskSpec
 from plangan_core.shipped import locate
+from plangan_core.vectors import unit
 
 SHIPPED_MODELS = Path(__file__).parents[1] / "models"
 _STUDENT_STOPS_WITHIN = 0.5  # of the tolerance
 _FLOAT32_MAX = float(np.finfo(np.float32).max)  # anything larger is infinite to the graph
+
+PlannerT = TypeVar("PlannerT", bound="Planner")
 
 
 class Plan(NamedTuple):
@@ -44,16 +47,26 @@ class Planner:
         self.reset()
 
     @classmethod
-    def load(cls, model: str | Path, seed: int | None = None, device: str = "cpu") -> "Planner":
+    def load(
+        cls: type[PlannerT],
+        model: str | Path,
+        seed: int | None = None,
+        device: str = "cpu",
+        cell: str | Path | None = None,
+    ) -> PlannerT:
         """Load a shipped model by its name, or a model file by its path. A seed makes the actions repeatable.
 
-        `device` is "cpu" or "cuda". A GPU that cannot be used is an error.
+        `device` is "cpu" or "cuda". A GPU that cannot be used is an error. `cell` is the file of another cell than
+        the model's own, with another arm or table for it to work on. Reading one needs the `sim` extra.
         """
         path = _locate(model)
         session = Session(path, device)
         metadata = ModelMetadata.from_properties(session.properties, path)
         _require_tensors(session, metadata.task, path)
-        return cls(session, metadata, seed)
+        planner = cls(session, metadata, seed)
+        if cell is not None:
+            planner.task = _moved(metadata.task, cell)
+        return planner
 
     @property
     def takes_tolerance(self) -> bool:
@@ -96,8 +109,8 @@ class Planner:
     def plan(self, observation: np.ndarray, goal: np.ndarray, tolerance_m: float) -> Plan:
         """Plan for one finite observation and goal, and say what the model expects to happen."""
         if not self.takes_tolerance:  # so show it a goal that much farther on
-            beyond_m = _STUDENT_STOPS_WITHIN * max(0.0, self.task.tolerance_m - tolerance_m)
-            goal = goal + beyond_m * unit(goal - self.task.achieved(observation))
+            beyond_m = _STUDENT_STOPS_WITHIN * max(0.0, self.metadata.task.tolerance_m - tolerance_m)
+            goal = goal + beyond_m * unit(goal - self.task.goals.achieved(observation))
         self._run(observation, goal, tolerance_m)
         return Plan(*[self._session.outputs[name][0].copy() for name in Plan._fields])
 
@@ -120,6 +133,16 @@ class Planner:
         own, self._memory[...] = self._memory.copy(), self._row_memories.get(row, 0)
         yield
         self._row_memories[row], self._memory[...] = self._memory.copy(), own
+
+
+def _moved(task: TaskSpec, cell_file: str | Path) -> TaskSpec:
+    if task.cell is None:
+        raise InputError(f"only a cell's model can work in another cell, and this one is for {task.name}")
+    with explain_missing_extras():
+        from plangan_core.cell.file import read_cell
+        from plangan_core.runtime.cell_spec import cell_spec
+
+    return cell_spec(read_cell(cell_file), trained=task)
 
 
 def _locate(model: str | Path) -> Path:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plangan_core.runtime.spec import Box
+from plangan_core.runtime.box import Box
 
 HOLD = np.empty(0)  # the command to hold still for one step
 

@@ -1,32 +1,24 @@
 """The few fixed motions that recover from what the model has never seen.
 
-Each is a generator: it yields an action, and finds the step that followed in `RobotState` when it resumes. None looks
-out for obstacles, because the safety layer does.
+None looks out for obstacles, because the safety layer does.
 """
 
+import cmath
 import math
-from collections.abc import Generator
-from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
-from plangan_core.runtime.frames import LEVEL, unit
-from plangan_core.runtime.spec import Arm, Pushing, TaskSpec
+from plangan_core.cell.free_space import nearest_point
+from plangan_core.runtime.gripper import Gripper, Motion
+from plangan_core.runtime.spec import Pushing
+from plangan_core.vectors import LEVEL, unit
 
-T = TypeVar("T")
-Motion = Generator[np.ndarray, None, T]
-
-_TRIMMED = 0.6  # of an action
-_NEGLIGIBLE = 0.05  # of full scale
-_LEAD = 1.35  # in a step, the gripper covers about two thirds of the way that an action names
-_NEAR_ENOUGH_M = 0.02  # for a gripper that gets no nearer: it is at the end of its reach
 _OVERSHOOT_M = 0.006  # beyond the workspace
 _EDGE_SHARE = 0.5  # of the way that is left, in one step: an object that is struck fast slides on
 _TOUCHING = 1.2  # of the distance from face to face, since a corner may be nearest
 _UP = np.array([0.0, 0.0, 1.0])
 _EASE_OFF_M = 0.015
-_HOVERING_M = 0.005
+_LANDED_M = 0.015
 _OPENING_STEPS = 4
 _DRAG_PRESS_M = 0.001
 _PRESS_PER_STEP_M = 0.0005
@@ -34,74 +26,24 @@ _STROKE_STEPS = 5
 _ROOM = 0.65  # of the standoff: the least in which the gripper fits behind the object
 _DRAG_SPEED = 0.3
 _DRAG_STROKES = 5
-
-
-@dataclass
-class RobotState:
-    """The latest from the robot."""
-
-    observation: np.ndarray
-    last_action: np.ndarray  # as applied
-    one_step_on: bool = False  # from the observation before, with `last_action` known to have led here
-    uncertainty_m: float = 0.0  # of its positions
-
-    def came_from(self, action: np.ndarray) -> bool:
-        """A robot's limits may have trimmed it."""
-        trimmed = np.linalg.norm(self.last_action - action)
-        return self.one_step_on and bool(trimmed <= _TRIMMED * np.linalg.norm(action) + _NEGLIGIBLE)
-
-
-@dataclass(frozen=True)
-class Gripper:
-    """An arm and its object, as they are now."""
-
-    task: TaskSpec
-    arm: Arm
-    state: RobotState
-
-    @property
-    def position(self) -> np.ndarray:
-        return self.arm.position(self.state.observation)
-
-    @property
-    def object(self) -> np.ndarray:
-        return self.task.achieved(self.state.observation)
-
-    def hovers(self, pushing: Pushing) -> bool:
-        """Over the object, where a model that is flat would expect a push."""
-        near = math.dist(self.position[:2], self.object[:2]) < pushing.standoff_m
-        return near and bool(self.position[2] > pushing.touch_height_m - _HOVERING_M)
-
-    def toward(self, target: np.ndarray, speed: float = 1.0) -> np.ndarray:
-        target = self.position + _LEAD * (target - self.position)
-        return self.arm.toward(target, self.state.observation, self.state.last_action, speed)
-
-    def move(self, target: np.ndarray, within_m: float, speed: float = 1.0) -> Motion[None]:
-        """Go straight to a point."""
-        before_m = math.inf
-        while (remaining_m := math.dist(target, self.position)) > within_m + self.state.uncertainty_m:
-            if 0.85 * before_m < remaining_m < _NEAR_ENOUGH_M:
-                break
-            action = self.toward(target, speed)
-            yield action
-            before_m = remaining_m if self.state.came_from(action) else math.inf
+_INSIDE_M = 0.006
+_ROUND_STEP = 0.4  # radians
 
 
 def approach_from_above(gripper: Gripper, pushing: Pushing, target: np.ndarray) -> Motion[None]:
     """Set the gripper down behind the object, ready to push it toward `target`."""
-    yield from _set_down(
-        gripper, pushing, gripper.object - unit((target - gripper.object) * LEVEL) * pushing.standoff_m
-    )
+    yield from _set_down(gripper, pushing, gripper.landing(pushing, unit((gripper.object - target) * LEVEL)))
 
 
 def drag_and_push(gripper: Gripper, pushing: Pushing, target: np.ndarray) -> Motion[None]:
     """Free an object that lies against a wall: drag it out, come down where it was, and push it clear."""
     start = gripper.object
-    yield from _drag(gripper, pushing, target)
+    if gripper.can_travel(start):
+        yield from _drag(gripper, pushing, target)
     ahead = unit((gripper.object - start) * LEVEL)
     if (way_m := math.dist(gripper.object[:2], target[:2])) < pushing.object_radius_m:
         return
-    if math.dist(gripper.object, start) < _ROOM * pushing.standoff_m:
+    if gripper.task.cell or math.dist(gripper.object, start) < _ROOM * pushing.standoff_m:
         yield from approach_from_above(gripper, pushing, target)
         return
     # The object covered more than the gripper does.
@@ -122,6 +64,8 @@ def _drag(gripper: Gripper, pushing: Pushing, target: np.ndarray) -> Motion[None
     for _ in range(_DRAG_STROKES):
         direction = unit((target - gripper.object) * LEVEL)
         near_edge = gripper.object - direction * 0.2 * pushing.object_radius_m
+        if outline := gripper.outline:  # its centre may be in thin air
+            near_edge = np.append(nearest_point(outline.buffer(-_INSIDE_M) or outline, near_edge[:2]), near_edge[2])
         far_edge = near_edge + direction * 2.2 * pushing.object_radius_m
         yield from gripper.move(_at(near_edge, gripper.position[2]), within_m=0.01)
         yield from gripper.move(_at(near_edge, pushing.touch_height_m), within_m=0.002)
@@ -144,7 +88,7 @@ def within_table(gripper: Gripper, action: np.ndarray) -> np.ndarray:
     offset = position - gripper.position[:2]
     push = unit(offset)
     room = np.where(push > 0, workspace.high[:2] - position, position - workspace.low[:2]) + _OVERSHOOT_M
-    gap_m = math.hypot(*offset) - _TOUCHING * (pushing.object_radius_m + pushing.finger_radius_m)
+    gap_m = math.hypot(*offset) - _TOUCHING * pushing.contact_m
     # An object that is out already may be wider than the gap says, so the gripper keeps further off.
     ways = np.where(room > 0, room / (np.abs(push) + 1e-6), room * np.abs(push))
     allowed_m = _EDGE_SHARE * max(0.0, float(ways.min()) + max(0.0, gap_m))
@@ -174,9 +118,22 @@ def reach_round(gripper: Gripper) -> Motion[None]:
 
 
 def _set_down(gripper: Gripper, pushing: Pushing, place: np.ndarray) -> Motion[None]:
-    yield from _lift(gripper, pushing)
-    yield from gripper.move(_at(place, pushing.travel_height_m), within_m=0.012)
-    yield from gripper.move(_at(place, pushing.push_height_m), within_m=0.015)
+    if gripper.can_travel(place):
+        yield from _lift(gripper, pushing)
+        yield from gripper.move(_at(place, pushing.travel_height_m), within_m=0.012)
+    else:
+        yield from _go_round(gripper, pushing, place)
+    yield from gripper.move(_at(place, pushing.push_height_m), within_m=min(_LANDED_M, 0.4 * pushing.depth_m))
+
+
+def _go_round(gripper: Gripper, pushing: Pushing, place: np.ndarray) -> Motion[None]:
+    """The shorter way round the object, at the present height, where the arm cannot lift the gripper over it."""
+    centre, height = gripper.object[:2], gripper.position[2]
+    first, last = (complex(*(each[:2] - centre)) for each in (gripper.position, place))
+    turn = cmath.phase(last / first)
+    for angle in cmath.phase(first) + np.linspace(0, turn, 2 + int(abs(turn) / _ROUND_STEP)):
+        beside = gripper.landing(pushing, np.array([math.cos(angle), math.sin(angle)]))
+        yield from gripper.move(_at(beside, height), within_m=0.006)
 
 
 def _lift(gripper: Gripper, pushing: Pushing) -> Motion[None]:

@@ -1,42 +1,17 @@
 """The facts about a task that travel inside a model file."""
 
-import math
 from dataclasses import dataclass
-from itertools import chain, count
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from plangan_core.cell.description import Cell
 from plangan_core.errors import InputError
+from plangan_core.runtime.box import Box
+from plangan_core.runtime.goal_space import PointGoals
 
-
-@dataclass(frozen=True)
-class Box:
-    """An axis-aligned region. An axis whose ends are equal is flat."""
-
-    low: tuple[float, ...]
-    high: tuple[float, ...]
-
-    def contains(self, point: np.ndarray, margin: float | np.ndarray = 0.0) -> bool:
-        return bool(np.all((point >= np.subtract(self.low, margin)) & (point <= np.add(self.high, margin))))
-
-    @property
-    def centre(self) -> np.ndarray:
-        return np.add(self.high, self.low) / 2
-
-    @property
-    def reach(self) -> np.ndarray:
-        """From the centre to a side. It is never quite 0, so that it can divide."""
-        return np.maximum(np.subtract(self.high, self.low), 1e-9) / 2
-
-    def sample(self, rng: np.random.Generator) -> np.ndarray:
-        return rng.uniform(self.low, self.high)
-
-    def __str__(self) -> str:
-        return ", ".join(
-            f"{axis} {low:g}" if low == high else f"{axis} {low:g} to {high:g}"
-            for axis, low, high in zip(chain("xyz", count(3)), self.low, self.high, strict=False)
-        )
+ANY_CELL = "cell"  # in place of a task's name
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +20,7 @@ class Arm:
 
     position_index: int  # of the gripper's x, y, z in the observation
     metres_per_action: float
+    position_gain: float  # with which a scripted motion closes a gap in about one step
 
     def position(self, observation: np.ndarray) -> np.ndarray:
         return observation[..., self.position_index : self.position_index + 3]
@@ -59,18 +35,25 @@ class Arm:
 
 @dataclass(frozen=True, kw_only=True)
 class Pushing:
-    """The sizes that recovery from a blockage needs. Heights are the gripper's, in the world frame."""
+    """The sizes that recoveries and routes need. Heights are the gripper's, in the world frame."""
 
-    object_radius_m: float  # from its centre to a face
+    object_radius_m: float  # from its centre to a typical face
+    inner_radius_m: float  # and to the nearest
     finger_radius_m: float
+    standoff_m: float  # from the object's centre, at which the fingers can come down however it is turned
     push_height_m: float
     touch_height_m: float  # the fingertips rest on the object's top
     travel_height_m: float  # they pass over obstacles
 
     @property
-    def standoff_m(self) -> float:
-        """How far from the object's centre the fingers can come down, however it is turned."""
-        return 1.5 * (self.object_radius_m + self.finger_radius_m)
+    def contact_m(self) -> float:
+        """From the object's centre to the fingers' as they push."""
+        return self.object_radius_m + self.finger_radius_m
+
+    @property
+    def depth_m(self) -> float:
+        """How far below the object's top it is pushed."""
+        return self.touch_height_m - self.push_height_m
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,11 +63,13 @@ class TaskSpec:
     actions: Box  # their limits
     achieved_index: int  # of the achieved goal's first value in the observation
     tolerance_m: float
+    length_scale_m: float  # the unit of the learner's costs, features and hindsight
     workspace: Box  # where a goal may lie
     control_period_s: float
     episode_steps: int
     arm: Arm | None = None
     pushing: Pushing | None = None  # only with an arm
+    cell: Cell | None = None  # if a cell file gave the task
 
     @property
     def action_dim(self) -> int:
@@ -94,13 +79,20 @@ class TaskSpec:
     def goal_dim(self) -> int:
         return len(self.workspace.low)
 
-    def achieved(self, observation: np.ndarray) -> np.ndarray:
-        return observation[..., self.achieved_index : self.achieved_index + self.goal_dim]
+    @cached_property
+    def goals(self) -> PointGoals:
+        values: dict[str, Any] = {
+            "task_name": self.name,
+            "achieved_index": self.achieved_index,
+            "workspace": self.workspace,
+            "tolerance_m": self.tolerance_m,
+            "error_axes": 2 if self.pushing else self.goal_dim,
+        }
+        if self.cell:
+            from plangan_core.runtime.cell_goals import CellPointGoals  # `Planner.act` does without shapely
 
-    def distance(self, position: np.ndarray, target: np.ndarray) -> float:
-        """In metres. A pushed object's height is not the robot's to change, so it does not count."""
-        axes = 2 if self.pushing else self.goal_dim
-        return math.dist(position[:axes], target[:axes])
+            return CellPointGoals(**values, height_leeway_m=self.length_scale_m + self.cell.part.height, cell=self.cell)
+        return PointGoals(**values, height_leeway_m=self.length_scale_m if self.arm else None)
 
     def mismatch(self, robot_task: str) -> str | None:
         """Why this cannot be the model's task for a robot that runs `robot_task`, if it cannot."""
@@ -108,14 +100,31 @@ class TaskSpec:
 
     def require_name(self, robot_task: str) -> None:
         """An empty name stands for any."""
-        if robot_task and (mismatch := self.mismatch(robot_task)):
+        if robot_task == ANY_CELL:
+            if not self.cell:
+                raise InputError(f"the model is for '{self.name}': give `model` a run that was trained on a cell file")
+        elif robot_task and (mismatch := self.mismatch(robot_task)):
             raise InputError(mismatch)
 
     @classmethod
-    def from_dict(cls, values: dict[str, Any]) -> "TaskSpec":
-        """The inverse of `dataclasses.asdict`."""
+    def from_dict(cls, values: dict[str, Any], format_version: int) -> "TaskSpec":
+        """The inverse of `dataclasses.asdict`, as a file of this version has it."""
+        if format_version == 1:
+            values = _from_version_1(values)
         parts: dict[str, Any] = {
             name: Box(tuple(values[name]["low"]), tuple(values[name]["high"])) for name in ("actions", "workspace")
         }
         parts |= {name: kind(**values[name]) for name, kind in (("arm", Arm), ("pushing", Pushing)) if values[name]}
-        return cls(**{**values, **parts})
+        return cls(**{**values, **parts, "cell": values["cell"] and Cell.from_dict(values["cell"])})
+
+
+def _from_version_1(values: dict[str, Any]) -> dict[str, Any]:
+    """Its unit of length was the tolerance, its only arm Fetch's, and its only part a cube."""
+    values = {**values, "length_scale_m": values["tolerance_m"], "cell": None}
+    if arm := values["arm"]:
+        values["arm"] = {**arm, "position_gain": 1.35}
+    if pushing := values["pushing"]:
+        radius_m = pushing["object_radius_m"]
+        standoff_m = round(1.5 * (radius_m + pushing["finger_radius_m"]), 9)
+        values["pushing"] = {**pushing, "inner_radius_m": radius_m, "standoff_m": standoff_m}
+    return values

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from plangan_core.runtime.frames import LEVEL, unit
 from plangan_core.runtime.goal import Contact
+from plangan_core.runtime.gripper import Gripper, Motion, face_contact
 from plangan_core.runtime.protocol import Stall
-from plangan_core.runtime.recoveries import Gripper, Motion, approach_from_above, ease_off, push_upward, reach_round
+from plangan_core.runtime.recoveries import approach_from_above, ease_off, push_upward, reach_round
+from plangan_core.vectors import LEVEL, unit
 
 _RECOVERIES = 4  # with the object in one place, after which something else must be in the way
 _JAM_STEPS = 20
@@ -20,11 +21,13 @@ _WEDGES = 2  # in one goal, after which the object is known to wedge
 _FROM_ABOVE = 0.9
 _TOWARD_OBJECT = 0.7  # of a unit vector: a stall that points further aside is the fingers' own
 _TOWARD_CORNER = 0.1  # there, the way to the object's centre is far from its face's normal
+_TOWARD_FACE = 0.5  # where the outline is known
 _LIFTED_M = 0.015
 _TIPPED_M = 0.0025
 _TIPPING_STEPS = 8  # that a probe may have taken
 _SCRAPING_M = 0.005  # below the height of a push
-_NEAR_M = 0.1  # from the grip point, within which a finger may be on the object
+_NEAR = 2.0  # length scales from the grip point, within which a finger may be on the object
+_TOUCHING_M = 0.008
 _BETWEEN_FINGERS_M = 0.035
 
 
@@ -44,7 +47,8 @@ class Jams:
         if _landed_beside_object(gripper, stall):
             self._places = []
             return None
-        near, by_object = math.dist(gripper.object, stall.position) < _NEAR_M, contact_of(gripper, stall).by_object
+        near = math.dist(gripper.object, stall.position) < _NEAR * gripper.task.length_scale_m
+        by_object = contact_of(gripper, stall).by_object
         self._wedges += bool(gripper.task.pushing and near and _WEDGED < -stall.direction[2] < _FROM_ABOVE)
         # A wedged object also holds on to a gripper that tries to leave it.
         held = not by_object and len(path) < self._jammed_until
@@ -79,22 +83,28 @@ def contact_of(gripper: Gripper, stall: Stall) -> Contact:
     if pushing is None:
         return Contact(position, by_object=True) if _holds_object(gripper) else Contact(stall.position, by_object=False)
     offset, level = (position - stall.position) * LEVEL, stall.direction * LEVEL
-    beside = math.hypot(*offset) < 0.9 * pushing.standoff_m and stall.position[2] < pushing.touch_height_m - _LIFTED_M
-    at_corner = math.hypot(*offset) > 1.2 * (pushing.object_radius_m + pushing.finger_radius_m)
-    if beside and unit(offset) @ level > (_TOWARD_CORNER if at_corner else _TOWARD_OBJECT):
+    low = stall.position[2] < pushing.touch_height_m - min(_LIFTED_M, 0.4 * pushing.depth_m)
+    if outline := gripper.outline:
+        normal, distance_m = face_contact(outline, stall.position[:2])
+        pushes = distance_m < pushing.finger_radius_m + _TOUCHING_M and normal @ level[:2] > _TOWARD_FACE
+    else:
+        at_corner = math.hypot(*offset) > 1.2 * pushing.contact_m
+        beside = math.hypot(*offset) < 0.9 * pushing.standoff_m
+        pushes = beside and unit(offset) @ level > (_TOWARD_CORNER if at_corner else _TOWARD_OBJECT)
+    if low and pushes:
         # Friction at the fingers turns the resistance one way or the other, so where they touch counts as much.
-        return Contact(position + unit(unit(level) + unit(offset)) * pushing.object_radius_m, by_object=True)
+        toward = unit(unit(level) + unit(offset))
+        return Contact(position + toward * gripper.extent_m(pushing, toward), by_object=True)
     return Contact(stall.position + stall.direction * pushing.finger_radius_m, by_object=False)
 
 
 def _landed_beside_object(gripper: Gripper, stall: Stall) -> bool:
     pushing = gripper.task.pushing
-    return bool(
-        pushing
-        and stall.direction[2] < -_FROM_ABOVE
-        and stall.position[2] > pushing.push_height_m
-        and math.dist(gripper.object[:2], stall.position[:2]) > 0.8 * pushing.standoff_m
-    )
+    if not (pushing and stall.direction[2] < -_FROM_ABOVE and stall.position[2] > pushing.push_height_m):
+        return False
+    if outline := gripper.outline:
+        return face_contact(outline, stall.position[:2])[1] > pushing.finger_radius_m
+    return math.dist(gripper.object[:2], stall.position[:2]) > 0.8 * pushing.standoff_m
 
 
 def _may_be_a_jam(gripper: Gripper, stall: Stall, path: Sequence[np.ndarray]) -> bool:
@@ -102,7 +112,7 @@ def _may_be_a_jam(gripper: Gripper, stall: Stall, path: Sequence[np.ndarray]) ->
     apart_m, height_m = math.dist(gripper.object[:2], stall.position[:2]), stall.position[2]
     if pushing and height_m < pushing.push_height_m - _SCRAPING_M and stall.direction[2] < -_STEEP:
         return True
-    if apart_m > _NEAR_M or gripper.object[2] > resting_m + _LIFTED_M:
+    if apart_m > _NEAR * gripper.task.length_scale_m or gripper.object[2] > resting_m + _LIFTED_M:
         return False
     if pushing is None:
         return bool(abs(stall.direction[2]) > _STEEP)

@@ -152,11 +152,11 @@ class Supervisor:
         blockage, task = self._blockage, drive.task
         if blockage is None or now - blockage.at > _RETRY_AFTER_S:
             return None
-        position = task.achieved(step.observation)
-        unmoved = task.distance(position, blockage.result.position) < task.tolerance_m / 5
+        position = task.goals.achieved(step.observation)
+        unmoved = task.goals.error(position, blockage.result.position) < task.length_scale_m / 5
         if not (unmoved and blockage.run.episode == step.episode and blockage.run.drive.resembles(drive.goal)):
             return None
-        distance_m = task.distance(position, drive.goal.target)
+        distance_m = task.goals.error(position, drive.goal.target)
         if distance_m < drive.goal.tolerance_m:
             return None
         return replace(blockage.result, path=position[None], distance_m=distance_m, steps=0)

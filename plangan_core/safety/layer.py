@@ -11,11 +11,11 @@ from typing import TypeVar
 
 import numpy as np
 
-from plangan_core.runtime.frames import unit
+from plangan_core.runtime.box import Box
 from plangan_core.runtime.protocol import SafetyReport, Stall, StallCause
-from plangan_core.runtime.spec import Box
 from plangan_core.safety.monitor import ContactMonitor
 from plangan_core.safety.response import ArmResponse
+from plangan_core.vectors import unit
 
 _MAX_LEAD_M = 0.0115  # of the commanded place over the measured one, less an allowance for noise
 _LEAST_LEAD_M = 0.005
@@ -40,7 +40,7 @@ _FORCE_LASTS_S = 0.1
 _STILL = np.zeros(3)
 
 T = TypeVar("T")
-_Manoeuvre = Generator[np.ndarray, None, T]  # it yields a velocity, and is resumed at the next tick
+_Behaviour = Generator[np.ndarray, None, T]  # it yields a velocity, and is resumed at the next tick
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,7 +70,7 @@ class SafetyLayer:
         """The arm has been out of our hands."""
         self.monitor.clear()
         self.monitor.response.discard()
-        self._probe: _Manoeuvre[None] | None = None
+        self._probe: _Behaviour[None] | None = None
         self._stuck = False  # the latest back-off did not free the tool
         self._way, self._wanted_at, self._limited = _STILL, -math.inf, False
 
@@ -178,7 +178,7 @@ class SafetyLayer:
         room_m = math.sqrt(max(0.0, lead_m**2 - float(lead @ lead)) + along_m**2) - along_m
         return heading * min(speed, speed_m_s, room_m / (self.monitor.response.gain * self._settings.tick_s))
 
-    def _investigate(self, behind: np.ndarray) -> _Manoeuvre[None]:
+    def _investigate(self, behind: np.ndarray) -> _Behaviour[None]:
         """Back off, and try the same way again slowly. If that fails too, back off again and report a stall."""
         monitor, heading = self.monitor, unit(self._way)
         self._way = _STILL  # one doubt for each time that it is driven on
@@ -204,7 +204,7 @@ class SafetyLayer:
         self.stall = Stall(self.stall.number + 1 if self.stall else 1, cause, place, direction)
         monitor.response.discard()
 
-    def _probe_along(self, heading: np.ndarray, stopped_at_m: float) -> _Manoeuvre[np.ndarray | None]:
+    def _probe_along(self, heading: np.ndarray, stopped_at_m: float) -> _Behaviour[np.ndarray | None]:
         """How far the tool is held back, if it is. It goes on only while commands come, so it stops when they do."""
         monitor, short_since = self.monitor, math.inf
         while (uncommanded_s := self._now - self._wanted_at) < _PROBE_PATIENCE_S:
@@ -224,7 +224,7 @@ class SafetyLayer:
         yield from self._retreat(self._lead())
         return None
 
-    def _learn_response(self, place: np.ndarray, heading: np.ndarray) -> _Manoeuvre[bool]:
+    def _learn_response(self, place: np.ndarray, heading: np.ndarray) -> _Behaviour[bool]:
         """A sluggish arm cannot be told from a stopped one until it has been seen in free space, such as behind it."""
         response = self.monitor.response
         yield from self._rest(_UNKNOWN_LAG_S)
@@ -236,7 +236,7 @@ class SafetyLayer:
             response.confirm(self._now, quarantine_s=0.0)
         return moved
 
-    def _back_off(self, behind: np.ndarray, direction: np.ndarray) -> _Manoeuvre[bool]:
+    def _back_off(self, behind: np.ndarray, direction: np.ndarray) -> _Behaviour[bool]:
         """Until the tool is seen to come away, which alone shows that the force is off. Say whether it did."""
         place, pressed = self.monitor.steady_position, behind + self.monitor.unseen(self._now)
         force_before_n = self._force_n
@@ -263,7 +263,7 @@ class SafetyLayer:
         """At the least."""
         return float((place - self.monitor.steady_position) @ direction) - 1.5 * self.monitor.scatter_m
 
-    def _retreat(self, way: np.ndarray) -> _Manoeuvre[None]:
+    def _retreat(self, way: np.ndarray) -> _Behaviour[None]:
         """Take back so much of what was commanded, and wait until the measurements show the arm at rest."""
         response = self.monitor.response
         heading, speed_m_s = -unit(way), min(_RETREAT_SPEED_M_S, self.safe_speed_m_s)
@@ -274,7 +274,7 @@ class SafetyLayer:
             left_m -= speed * (self._now - began)
         yield from self._rest(response.lag_s + self._averaging_s())
 
-    def _rest(self, seconds: float) -> _Manoeuvre[None]:
+    def _rest(self, seconds: float) -> _Behaviour[None]:
         """Until so long has been measured."""
         ends_at = self._now + seconds
         while self.monitor.seen_at < ends_at:

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from plangan_core.runtime.frames import unit
 from plangan_core.safety.noise import NoiseGauge
 from plangan_core.safety.response import ArmResponse
+from plangan_core.vectors import unit
 
 # No arm's response is known exactly, so a shortfall fades as the tool gets on. Metres of progress for a factor of e:
 _FADE_ALONG_M = 0.03

@@ -1,17 +1,21 @@
-"""What is observed, what a goal is, and what is known about each task."""
+"""The task registry: what is observed, what a goal is, and what is known about each task."""
 
 import pkgutil
 import re
+from pathlib import Path
 
+from plangan_core.cell.description import Cell
 from plangan_core.errors import InputError
-from plangan_core.runtime.spec import Box
+from plangan_core.runtime.box import Box
+from plangan_core.runtime.spec import TaskSpec
+from plangan_core.tasks.cell.task import CellTask
 from plangan_core.tasks.fetch.pick_and_place import FetchPickAndPlace
 from plangan_core.tasks.fetch.push import FetchPush
 from plangan_core.tasks.planar.four_rooms import FourRooms
 from plangan_core.tasks.planar.reacher import Reacher
 from plangan_core.tasks.task import Task
 
-__all__ = ["TASKS", "Box", "Task", "get_shipped_task", "get_task"]
+__all__ = ["TASKS", "Box", "Task", "get_shipped_task", "get_task", "task_of"]
 
 TASKS: dict[str, Task] = {task.name: task for task in (FourRooms(), Reacher(), FetchPush(), FetchPickAndPlace())}
 
@@ -22,18 +26,29 @@ def get_shipped_task(name: str) -> Task:
     return TASKS[name]
 
 
-def get_task(reference: str) -> Task:
-    """A shipped task by its name, any environment by its Gymnasium id, or a user's task as `module:Class`."""
+def task_of(spec: TaskSpec) -> Task:
+    """Of a model that is for a cell or for a shipped task."""
+    return CellTask(spec.cell, trained=spec) if spec.cell else get_shipped_task(spec.name)
+
+
+def get_task(reference: str | Cell) -> Task:
+    """A shipped task by its name, a cell or its file, an environment by its Gymnasium id, or `module:Class`."""
+    if isinstance(reference, Cell):
+        return CellTask(reference)
     if reference in TASKS:
         return TASKS[reference]
+    if Path(reference).suffix.lower() in (".yaml", ".yml") or Path(reference).is_file():
+        from plangan_core.cell.file import read_cell
+
+        return CellTask(read_cell(reference))
     if re.search(r"-v\d+$", reference):
         task = Task()
         task.env_id = reference
         return task
     if ":" not in reference:
         raise InputError(
-            f"unknown task '{reference}': the tasks are {', '.join(TASKS)}, a Gymnasium id such as FetchReach-v4, "
-            "or a class of your own as module:Class"
+            f"unknown task '{reference}': the tasks are {', '.join(TASKS)}, a cell's YAML file, "
+            "a Gymnasium id such as FetchReach-v4, or a class of your own as module:Class"
         )
     try:
         task_class = pkgutil.resolve_name(reference)

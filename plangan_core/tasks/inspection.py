@@ -1,33 +1,45 @@
 """Works out a task's description from its environment, or says what the environment lacks."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import gymnasium
 import numpy as np
 from gymnasium import spaces
 
 from plangan_core.errors import InputError
-from plangan_core.runtime.spec import Box, TaskSpec
-
-if TYPE_CHECKING:
-    from plangan_core.tasks.task import Task
+from plangan_core.runtime.box import Box
+from plangan_core.runtime.spec import TaskSpec
 
 _KEYS = ("observation", "achieved_goal", "desired_goal")
 _RESETS = 100
 _STEPS = 10
 
 
-def inspect_env(env: gymnasium.Env, task: "Task") -> TaskSpec:
-    """Takes a few steps, from which nothing is learned."""
+def inspect_env(
+    env: gymnasium.Env,
+    name: str,
+    env_id: str,
+    tolerance: float | None = None,
+    length_scale: float | None = None,
+    workspace: Box | None = None,
+) -> TaskSpec:
+    """Finds whatever is given as None. It takes a few steps, from which nothing is learned."""
     try:
-        return _inspect(env, task)
+        return _inspect(env, name, env_id, tolerance, length_scale, workspace)
     except InputError as error:
-        raise InputError(f"{task.env_id} does not fit: {error}") from error
+        raise InputError(f"{env_id} does not fit: {error}") from error
 
 
-def _inspect(env: gymnasium.Env, task: "Task") -> TaskSpec:
+def _inspect(
+    env: gymnasium.Env,
+    name: str,
+    env_id: str,
+    tolerance: float | None,
+    length_scale: float | None,
+    workspace: Box | None,
+) -> TaskSpec:
     action_space = _check_spaces(env)
-    episode_steps = gymnasium.spec(task.env_id.rpartition(":")[2]).max_episode_steps
+    episode_steps = gymnasium.spec(env_id.rpartition(":")[2]).max_episode_steps
     if episode_steps is None:
         raise InputError("it is registered with no max_episode_steps")
 
@@ -39,15 +51,16 @@ def _inspect(env: gymnasium.Env, task: "Task") -> TaskSpec:
         if terminated or truncated:
             break
     observations, achieved, goals = (np.array([sample[key] for sample in samples], float) for key in _KEYS)
-    tolerance = task.tolerance or _find_tolerance(env.unwrapped, goals[0])
+    tolerance = tolerance or _find_tolerance(env.unwrapped, goals[0])
     low, high = np.round([goals.min(0) - tolerance, goals.max(0) + tolerance], 4).tolist()
     return TaskSpec(
-        name=task.name,
+        name=name,
         observation_dim=observations.shape[1],
         actions=Box(tuple(action_space.low.tolist()), tuple(action_space.high.tolist())),
         achieved_index=_find_achieved(observations, achieved),
         tolerance_m=tolerance,
-        workspace=task.workspace or Box(tuple(low), tuple(high)),
+        length_scale_m=length_scale or tolerance,
+        workspace=workspace or Box(tuple(low), tuple(high)),
         control_period_s=getattr(env.unwrapped, "dt", 1 / (env.metadata.get("render_fps") or 25)),
         episode_steps=episode_steps,
     )

@@ -48,6 +48,11 @@ class Representation(nn.Module, ABC):
         super().__init__()
         self.spec = spec
 
+    @property
+    def change_dim(self) -> int:
+        """The width of a `View`'s change."""
+        return self.state_dim
+
     @abstractmethod
     def view(self, state: Tensor) -> View: ...
 
@@ -71,7 +76,7 @@ class Representation(nn.Module, ABC):
         """The action that carries out a control, within the robot's limits."""
         return control
 
-    def lead_in(self, state: Tensor, target: Tensor) -> Tensor:
+    def reach_distance(self, state: Tensor, target: Tensor) -> Tensor:
         """(..., 1): how far the robot is from where it can move the object toward the target, in metres."""
         return torch.zeros_like(state[..., :1])
 

@@ -4,15 +4,15 @@ import torch
 from torch import Tensor
 
 from plangan_core.runtime.spec import TaskSpec
+from plangan_core.tasks.knowledge import Knowledge
 from plangan_core.tasks.representation import Representation, View, length
-from plangan_core.tasks.task import Task
 
 
 class Standardised(Representation):
-    def __init__(self, spec: TaskSpec, knowledge: Task | None = None) -> None:
+    def __init__(self, spec: TaskSpec, knowledge: Knowledge | None = None) -> None:
         """`knowledge` adds a task's features and symmetries."""
         super().__init__(spec)
-        self.knowledge = knowledge or Task()
+        self.knowledge = knowledge or Knowledge()
         self.state_dim, self.control_dim = spec.observation_dim, spec.action_dim
         self.feature_dim = self.unscaled_features(torch.zeros(1, self.state_dim)).shape[-1]
         self.feature_mean = torch.nn.Buffer(torch.zeros(self.feature_dim))
@@ -20,10 +20,10 @@ class Standardised(Representation):
         self.change_scale = torch.nn.Buffer(torch.ones(self.state_dim))
 
         self._action_centre, self._action_reach = (
-            torch.tensor(part).float() for part in (spec.actions.centre, spec.actions.reach)
+            torch.tensor(part).float() for part in (spec.actions.centre, spec.actions.half_extent)
         )
         low, high = torch.tensor([spec.workspace.low, spec.workspace.high])
-        self.goal_centre, self.goal_reach = (high + low) / 2, float((high - low).max()) / 2 + spec.tolerance_m
+        self.goal_centre, self.goal_reach = (high + low) / 2, float((high - low).max()) / 2 + spec.length_scale_m
         self.target_feature_dim = self.view(torch.zeros(1, self.state_dim)).target_features(low[None]).shape[-1]
 
     def unscaled_features(self, state: Tensor) -> Tensor:
@@ -31,7 +31,7 @@ class Standardised(Representation):
 
     def fit(self, state: Tensor, next_state: Tensor) -> None:
         # Without the floors, a value that hardly varies is blown up into noise. On Fetch they are the paper's.
-        features, floor = self.unscaled_features(state), self.spec.tolerance_m
+        features, floor = self.unscaled_features(state), self.spec.length_scale_m
         self.feature_mean.copy_(features.mean(0))
         self.feature_scale.copy_((features.var(0) + floor**2).sqrt())
         self.change_scale.copy_(((next_state - state).var(0) + (floor / 5) ** 2).sqrt())
@@ -63,11 +63,11 @@ class _StandardisedView(View):
         self.features = (scales.unscaled_features(state) - scales.feature_mean) / scales.feature_scale
 
     def target_features(self, target: Tensor) -> Tensor:
-        """Where the target is, and how it lies from here: across the workspace, and over the last few tolerances."""
+        """Where the target is, and how it lies from here: across the workspace, and over the last few length scales."""
         scales = self._scales
         offset = target - scales.achieved(self._state)
         target = target.expand_as(offset)
-        near = offset / (length(offset) + 2 * scales.spec.tolerance_m)
+        near = offset / (length(offset) + 2 * scales.spec.length_scale_m)
         parts = [(target - scales.goal_centre) / scales.goal_reach, offset / scales.goal_reach, 2 * near]
         return torch.cat(parts + scales.knowledge.goal_features(self._state, target), -1)
 

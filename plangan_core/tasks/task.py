@@ -1,6 +1,6 @@
 """The seam between the learner and an environment."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -8,20 +8,18 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from plangan_core.errors import InputError
-from plangan_core.runtime.spec import Box, TaskSpec
+from plangan_core.runtime.box import Box
+from plangan_core.runtime.spec import TaskSpec
+from plangan_core.tasks.knowledge import Knowledge
 
 if TYPE_CHECKING:
     import gymnasium
-    from torch import Tensor
 
+    from plangan_core.sim.simulator import Simulator
     from plangan_core.tasks.representation import Representation
-    from plangan_core.tasks.simulator import Simulator
-
-# Maps batches of (observation, action, goal) to an equally likely batch, and leaves its arguments as they are.
-Symmetry = Callable[["Tensor", "Tensor", "Tensor"], tuple["Tensor", "Tensor", "Tensor"]]
 
 
-class Task:
+class Task(Knowledge):
     """A Gymnasium goal environment, and whatever is known about it. Only `env_id` is needed.
 
     Describing a task imports neither its simulator nor torch; the methods do.
@@ -29,23 +27,11 @@ class Task:
 
     env_id: str
     tolerance: float | None = None  # None finds it from the environment's sparse reward
+    length_scale: float | None = None  # the unit of costs, features and hindsight; None is the tolerance
     workspace: Box | None = None  # where goals may lie; None takes the box round the environment's own
     positions: Sequence[int] | None = None  # the observation's entries that a student is shown; None is all
-    symmetries: Sequence[Symmetry] = ()
     settings: ClassVar[Mapping[str, Any]] = {}  # changes to the `compact` preset
-    camera: ClassVar[Mapping[str, Any]] = {}  # fields of MuJoCo's free camera, for videos and the viewer
-
-    def features(self, observation: "Tensor") -> list["Tensor"]:
-        """More inputs for the networks, each (..., width), of any scale. They are exported with the model."""
-        return []
-
-    def goal_features(self, observation: "Tensor", goal: "Tensor") -> list["Tensor"]:
-        """More inputs for the generators, of about unit scale."""
-        return []
-
-    def merit(self, observation: "Tensor") -> "Tensor":
-        """(...,): how good an example of reaching a goal it is to arrive like this. It must be positive."""
-        return observation.new_ones(observation.shape[:-1])
+    camera: Mapping[str, Any] = {}  # fields of MuJoCo's free camera, for videos and the viewer
 
     def is_unsafe(self, observation: np.ndarray) -> bool:
         """Whether something has happened that training on a real robot must avoid."""
@@ -66,7 +52,7 @@ class Task:
         from plangan_core.tasks.inspection import inspect_env
 
         with closing(self.make_env()) as env:
-            return inspect_env(env, self)
+            return inspect_env(env, self.name, self.env_id, self.tolerance, self.length_scale, self.workspace)
 
     def make_env(self) -> "gymnasium.Env":
         """The stock environment, with no time limit."""
@@ -82,7 +68,11 @@ class Task:
 
     def sample_goal(self, rng: np.random.Generator) -> np.ndarray:
         """A goal to follow one that was reached, if the settings chain goals."""
-        return self.spec.workspace.sample(rng)
+        return self.spec.goals.sample(rng)
+
+    def has_strayed(self, observation: np.ndarray) -> bool:
+        """Whether the object is so far from where goals lie that a chain of them must end."""
+        return not self.spec.workspace.contains(self.spec.goals.achieved(observation), self.spec.length_scale_m)
 
     def make_simulator(self, world: str, seed: int | None) -> "Simulator":
         """The environment as a robot that keeps running, for `sim_bridge`."""

@@ -11,6 +11,7 @@ from safetensors.torch import save
 from torch import Tensor
 
 from plangan_core.atomic import replacing
+from plangan_core.cell.description import Cell
 from plangan_core.data.episodes import pack, unpack
 from plangan_core.errors import StoredFileError
 from plangan_core.tasks.task import Task
@@ -18,7 +19,7 @@ from plangan_core.training.settings import resolve_settings
 from plangan_core.training.trainer import Progress, Trainer
 from plangan_core.versions import require_readable
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _KEY = "plangan_checkpoint"
 _HEADER_KEYS = {"task", "settings", "progress", "numpy_random"}
 
@@ -36,6 +37,7 @@ def save_checkpoint(trainer: Trainer, path: Path) -> None:
     header = {
         "format_version": FORMAT_VERSION,
         "task": trainer.task.spec.name,
+        "cell": trainer.task.spec.cell and asdict(trainer.task.spec.cell),
         "settings": trainer.settings.model_dump(),
         "progress": asdict(trainer.progress),
         "numpy_random": trainer.rng.bit_generator.state,
@@ -70,6 +72,14 @@ class Checkpoint:
         except (SafetensorError, KeyError, TypeError, ValueError) as error:
             raise StoredFileError(f"{path} is damaged, or is not a plangan checkpoint: {error}") from error
         return cls(path, header, groups)
+
+    @property
+    def cell(self) -> Cell | None:
+        """Version 1 had no cells."""
+        try:
+            return Cell.from_dict(self.header["cell"]) if self.header.get("cell") else None
+        except (KeyError, TypeError) as error:
+            raise StoredFileError(f"{self.path} is damaged: its cell cannot be read") from error
 
     def trainer(self, task: Task) -> Trainer:
         """The run as it was saved, on the CPU."""

@@ -1,22 +1,19 @@
 """Gathers experience: at random to begin with, then with the planner."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
 
-import gymnasium
 import numpy as np
 import torch
+from gymnasium.vector import SyncVectorEnv
 from pydantic import Field
 
 from plangan_core.data.episodes import Episode
 from plangan_core.schema import Count, Number, Schema
 from plangan_core.tasks.representation import Representation
 from plangan_core.tasks.task import Task
+from plangan_core.training.goal_chains import ChainRules, Event, GoalChains
 
 Policy = Callable[[np.ndarray, np.ndarray], np.ndarray]  # batches of observations and goals -> actions
-
-# Evaluation seeds are small numbers, so training never meets their episodes.
-RESET_SEEDS = (2**40, 2**62)
 
 
 class CollectionSettings(Schema):
@@ -26,7 +23,7 @@ class CollectionSettings(Schema):
     )
     random_episodes: Count = Field(default=8, ge=1, description="that must move the object before planning starts")
     moved: Number = Field(
-        default=0.4, ge=0, description="tolerances from its start at which the object counts as moved"
+        default=0.4, ge=0, description="length scales from its start at which the object counts as moved"
     )
     keep_unmoved: bool = Field(default=True, description="also learn from episodes that did not move it")
     action_noise: Number = Field(default=0.2, ge=0, description="standard deviation added to the planner's actions")
@@ -40,22 +37,11 @@ class CollectionSettings(Schema):
     )
 
 
-@dataclass
-class _Attempt:
-    """One environment's episode in progress."""
-
-    goal: np.ndarray
-    observations: list[np.ndarray]
-    actions: list[np.ndarray] = field(default_factory=list)
-    steps: int = 0  # toward this goal
-    steps_at_goal: int = 0
-
-
 class Collector:
     def __init__(
         self,
         task: Task,
-        envs: Sequence[gymnasium.Env],
+        envs: SyncVectorEnv,
         representation: Representation,
         settings: CollectionSettings,
         rng: np.random.Generator,
@@ -65,29 +51,38 @@ class Collector:
 
     def collect(self, policy: Policy | None, max_steps: int) -> list[Episode]:
         """Run one round from fresh resets, at random if there is no policy. Every step taken is returned."""
-        envs = self._envs[:max_steps]
-        attempts = [self._reset(env) for env in envs]
+        count, settings = self._envs.num_envs, self._settings
+        chains = GoalChains(
+            self._task, self._envs, self._rules(chained=bool(policy and settings.chain_goals)), self._rng
+        )
+        noise = self._correlated_noise(count)
+        # After a goal that was given up, being stuck would look like a way to whatever came next.
+        joined = (Event.GOING_ON, Event.REACHED) if settings.join_goals else (Event.GOING_ON,)
+        running: list[tuple[list[np.ndarray], list[np.ndarray]]] = [([start], []) for start in chains.observations]
         finished = []
-        wander = self._wander(len(envs))
-        for _ in range(min(self._settings.round_steps or self._spec.episode_steps, max_steps // len(envs))):
-            observations = np.array([attempt.observations[-1] for attempt in attempts])
-            actions = self._explore(policy, observations, np.array([attempt.goal for attempt in attempts]), wander)
-            for index, (env, attempt, action) in enumerate(zip(envs, attempts, actions, strict=True)):
-                step, _, terminated, truncated, _ = env.step(action)
-                attempt.observations.append(step["observation"])
-                attempt.actions.append(action)
-                ended = terminated or truncated
-                if successor := self._reset(env) if ended else self._next_attempt(env, attempt, policy):
-                    finished.append(attempt)
-                    attempts[index] = successor
-        return [
-            Episode(np.array(attempt.observations, np.float32), np.array(attempt.actions))
-            for attempt in finished + attempts
-            if attempt.actions
-        ]
+        for _ in range(min(settings.round_steps or self._spec.episode_steps, max_steps // count)):
+            actions = self._explore(policy, chains.observations, chains.goals, noise)
+            observations, events = chains.step(actions)
+            for index, (seen, done) in enumerate(running):
+                seen.append(observations[index])
+                done.append(actions[index])
+                if events[index] not in joined:
+                    finished.append((seen, done))
+                    running[index] = [chains.observations[index]], []
+        return [Episode(np.array(seen, np.float32), np.array(done)) for seen, done in finished + running if done]
+
+    def _rules(self, *, chained: bool) -> ChainRules:
+        if not chained:
+            return ChainRules()
+        return ChainRules(
+            must_reset=self._task.has_strayed,
+            arrives_within=0.7,
+            linger_steps=lambda: self._settings.linger_steps,
+            resets_on_timeout=False,
+        )
 
     def _explore(
-        self, policy: Policy | None, observations: np.ndarray, goals: np.ndarray, wander: Iterator[np.ndarray]
+        self, policy: Policy | None, observations: np.ndarray, goals: np.ndarray, noise: Iterator[np.ndarray]
     ) -> np.ndarray:
         shape = (len(observations), self._representation.control_dim)
         if policy is None:
@@ -95,39 +90,17 @@ class Collector:
         else:
             controls = self._representation.control(torch.from_numpy(policy(observations, goals))).numpy()
             controls = controls + self._rng.normal(0, self._settings.action_noise, shape)
-        controls = np.clip(controls + next(wander), -1, 1)
+        controls = np.clip(controls + next(noise), -1, 1)
         return self._representation.action(torch.tensor(observations).float(), torch.tensor(controls).float()).numpy()
 
-    def _wander(self, envs: int) -> Iterator[np.ndarray]:
+    def _correlated_noise(self, envs: int) -> Iterator[np.ndarray]:
         """Noise that persists. Some environments get much and some hardly any, so a round explores and practises."""
-        boldness = self._rng.random((envs, 1)) * (self._settings.wander or 0)
+        scale = self._rng.random((envs, 1)) * (self._settings.wander or 0)
         shape = envs, self._representation.control_dim
 
         def drifting(drift: np.ndarray) -> Iterator[np.ndarray]:
             while True:
                 drift = np.where(self._rng.random(shape) < 0.2, self._rng.normal(size=shape), drift)
-                yield boldness * drift
+                yield scale * drift
 
         return drifting(self._rng.normal(size=shape))
-
-    def _next_attempt(self, env: gymnasium.Env, attempt: _Attempt, policy: Policy | None) -> _Attempt | None:
-        """What follows this attempt, or None while it goes on."""
-        spec, observation = self._spec, attempt.observations[-1]
-        achieved = spec.achieved(observation)
-        attempt.steps += 1
-        timed_out = attempt.steps >= spec.episode_steps
-        if not (policy and self._settings.chain_goals):
-            return self._reset(env) if timed_out else None
-        if not spec.workspace.contains(achieved, margin=spec.tolerance_m):
-            return self._reset(env)
-        attempt.steps_at_goal += bool(np.linalg.norm(achieved - attempt.goal) < 0.7 * spec.tolerance_m)
-        if timed_out or attempt.steps_at_goal > self._settings.linger_steps:
-            goal = self._task.sample_goal(self._rng)
-            if timed_out or not self._settings.join_goals:  # or being stuck would be a way to whatever came next
-                return _Attempt(goal, [observation])
-            attempt.goal, attempt.steps, attempt.steps_at_goal = goal, 0, 0
-        return None
-
-    def _reset(self, env: gymnasium.Env) -> _Attempt:
-        start, _ = env.reset(seed=int(self._rng.integers(*RESET_SEEDS)))
-        return _Attempt(start["desired_goal"], [start["observation"]])

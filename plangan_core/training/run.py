@@ -12,6 +12,7 @@ from ruamel.yaml import YAML
 from tqdm import tqdm
 
 from plangan_core.atomic import replacing
+from plangan_core.cell.description import Cell
 from plangan_core.data.episodes import Episode
 from plangan_core.errors import InputError
 from plangan_core.locking import lock
@@ -132,12 +133,12 @@ def locked(folder: Path) -> AbstractContextManager[object]:
     return lock(folder / _LOCK_FILE, f"another process is training in {folder}")
 
 
-def open_run(folder: Path, task_for: Callable[[str], Task]) -> Trainer:
-    """A run as it was last saved, for another method to build on. `task_for` finds a task by its stored name."""
+def open_run(folder: Path, task_for: Callable[[str | Cell], Task]) -> Trainer:
+    """A run as it was last saved, for another method to build on. `task_for` finds its task by a name or a cell."""
     if not (folder / CHECKPOINT_FILE).is_file():
         raise InputError(f"{folder} is not a run's folder: it has no {CHECKPOINT_FILE}. `plangan train` makes one.")
     checkpoint = Checkpoint.read(folder / CHECKPOINT_FILE)
-    trainer = checkpoint.trainer(task_for(checkpoint.header["task"]))
+    trainer = checkpoint.trainer(task_for(checkpoint.cell or checkpoint.header["task"]))
     if not trainer.progress.updates:
         raise InputError(f"the run in {folder} has learned nothing yet. Go on with `plangan train --resume`.")
     return trainer
@@ -166,6 +167,8 @@ def _require_empty(folder: Path) -> None:
 def require_same_run(checkpoint: Checkpoint, task: Task, settings: Settings, folder: Path) -> None:
     if checkpoint.header["task"] != task.spec.name:
         raise InputError(f"{folder} holds a run of {checkpoint.header['task']}, not of {task.spec.name}")
+    if checkpoint.cell != task.spec.cell:
+        raise InputError(f"the run in {folder} began with another cell. Change the file back, or choose another --out.")
     stored = validate(Settings, checkpoint.header["settings"], str(checkpoint.path))
     changed = [name for name, value in settings if value != getattr(stored, name) and name not in _MAY_CHANGE_ON_RESUME]
     if changed:

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import cast
 
-import gymnasium
 import numpy as np
 import torch
+from gymnasium.vector import SyncVectorEnv
 
 from plangan_core.data.episodes import Episode
 from plangan_core.data.hindsight import HindsightSampler
@@ -19,6 +19,7 @@ from plangan_core.gan.planning import PlanningGraph
 from plangan_core.tasks.standardised import Standardised
 from plangan_core.tasks.task import Task
 from plangan_core.training.collection import Collector, Policy
+from plangan_core.training.goal_chains import make_envs
 from plangan_core.training.settings import Settings
 
 _FIRST_EVALUATION_SEED = 2**32  # above any seed that `plangan evaluate` accepts
@@ -73,9 +74,9 @@ class Trainer:
         return act
 
     @cached_property
-    def _envs(self) -> list[gymnasium.Env]:
+    def _envs(self) -> SyncVectorEnv:
         """Built at first use: learning from data alone needs no simulator."""
-        return [self.task.make_env() for _ in range(self.settings.collection.envs)]
+        return make_envs(self.task, self.settings.collection.envs)
 
     def start_from(self, data: Sequence[Episode]) -> None:
         """Learn from these episodes first, in place of random ones."""
@@ -107,18 +108,20 @@ class Trainer:
         """Measure the planner on fixed episodes. Measuring does not change what is learned."""
         seeds = range(_FIRST_EVALUATION_SEED, _FIRST_EVALUATION_SEED + self.settings.evaluation_episodes)
         with torch.random.fork_rng(devices=[]):
-            return evaluate(self.policy(), self._envs, self.task.spec, seeds)
+            return evaluate(self.policy(), self._envs.envs, self.task.spec, seeds)
 
     def _moved(self, episode: Episode) -> bool:
         spec = self.task.spec
-        first, last = spec.achieved(episode.observations[[0, -1]])
-        return bool(np.linalg.norm(last - first) > self.settings.collection.moved * spec.tolerance_m)
+        first, last = spec.goals.achieved(episode.observations[[0, -1]])
+        return bool(np.linalg.norm(last - first) > self.settings.collection.moved * spec.length_scale_m)
 
     def _collect(self) -> None:
         settings, progress = self.settings, self.progress
-        collector = Collector(self.task, self._envs, self.representation, settings.collection, self.rng)
+        steps_left = settings.env_steps - progress.env_steps
+        envs = self._envs if steps_left >= settings.collection.envs else make_envs(self.task, steps_left)
+        collector = Collector(self.task, envs, self.representation, settings.collection, self.rng)
         policy = self.policy() if progress.planning else None
-        episodes = collector.collect(policy, settings.env_steps - progress.env_steps)
+        episodes = collector.collect(policy, steps_left)
         progress.env_steps += sum(map(len, episodes))
         kept = [episode for episode in episodes if settings.collection.keep_unmoved or self._moved(episode)]
         self.episodes += kept

@@ -26,16 +26,17 @@ from plangan_core.cmax import NoRouteError
 from plangan_core.data.episodes import Episode
 from plangan_core.data.rosbag import write_rosbag
 from plangan_core.data.sources import load_tracks
+from plangan_core.repetition.assembly import make_router
 from plangan_core.repetition.executor import Executor
 from plangan_core.repetition.memory import Memory
-from plangan_core.repetition.router import make_router
 from plangan_core.repetition.waypoints import WaypointRouter
 from plangan_core.runtime.goal import Outcome, Result
 from plangan_core.runtime.planner import SHIPPED_MODELS
+from plangan_core.sim.world import load_world
 from plangan_core.simulation import repeat
 from plangan_core.tasks import get_task
+from plangan_core.tasks.fetch import layout
 from plangan_core.tasks.fetch.simulator import FetchSimulator
-from plangan_core.tasks.fetch.world import load_world
 from tests.core.test_own_data import write_minari
 
 TASK = get_task("fetch_push")
@@ -80,7 +81,7 @@ def test_a_wall_that_now_stands_on_a_waypoint_is_learned_on_the_way():
     router = WaypointRouter(lambda start, target: blocked, make_router("adaptive", TASK.spec, memory), TASK.spec)
     executor = Executor(TASK.spec, router, [RIGHT, LEFT], 2)
 
-    _, ending = repeat(planner, FetchSimulator(TASK, load_world("wall"), 0), executor)
+    _, ending = repeat(planner, FetchSimulator(TASK, load_world("wall", layout.CELL), 0), executor)
 
     assert ending.outcome is Outcome.REACHED
     assert executor.steps[1] < executor.steps[0] / 2
@@ -90,7 +91,9 @@ def test_a_wall_that_now_stands_on_a_waypoint_is_learned_on_the_way():
 def test_a_route_from_another_world_gives_way_to_one_as_quick_as_the_executor_s_own():
     def late_steps(router):
         executor = Executor(TASK.spec, router, [RIGHT, LEFT], 6)
-        repeat(Planner.load("fetch_push", seed=0), FetchSimulator(TASK, load_world("long_wall"), 0), executor)
+        repeat(
+            Planner.load("fetch_push", seed=0), FetchSimulator(TASK, load_world("long_wall", layout.CELL), 0), executor
+        )
         assert len(executor.steps) == 6
         return sum(executor.steps[2:])
 
@@ -118,7 +121,7 @@ def test_no_plan_between_logged_places_goes_through_the_wall(routes_file):
             plans.append(np.vstack([start, routes.plan(start, target), target]))
 
     assert len(plans) > 30
-    assert not any(crosses(list(plan), load_world("long_wall")) for plan in plans)
+    assert not any(crosses(list(plan), load_world("long_wall", layout.CELL)) for plan in plans)
 
 
 def test_a_target_that_the_logs_never_came_near_is_refused_before_anything_moves(failure, routes_file, tmp_path):
@@ -147,7 +150,7 @@ def test_a_walkthrough_is_given_and_drawn_with_no_torch(routes_file, tmp_path):
 
 def test_the_wrong_file_is_named(refusal, routes_file, tmp_path):
     newer = tmp_path / "newer.onnx"
-    newer.write_bytes(routes_file.read_bytes().replace(b'"format_version": 1', b'"format_version": 7'))
+    newer.write_bytes(routes_file.read_bytes().replace(b'"format_version": 2', b'"format_version": 7'))
     for file, cause in (
         (tmp_path, "does not exist"),
         (SHIPPED_MODELS / "fetch_push.onnx", "holds no routes"),

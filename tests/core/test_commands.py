@@ -15,7 +15,8 @@ from plangan_core import PlanganError, Planner
 from plangan_core.cli import main
 from plangan_core.ram import explain_lack_of_memory
 from plangan_core.runtime.planner import SHIPPED_MODELS
-from plangan_core.tasks.fetch.world import load_world, shipped_worlds
+from plangan_core.sim.world import load_world, shipped_worlds
+from plangan_core.tasks.fetch import layout
 from tests.core.test_released_files import RELEASED
 from tests.core.test_training import TINY_FLAGS
 
@@ -50,7 +51,7 @@ def test_a_shipped_world_s_name_that_is_also_a_local_file_is_refused_with_both(r
     line = refusal("repeat", "fetch_push", "--world=wall")
 
     assert f"your {tmp_path / 'wall'}. Give ./wall for yours, or {shipped_worlds()['wall']} for" in line
-    assert load_world("./wall").cube_mass == 7
+    assert load_world("./wall", layout.CELL).cube_mass == 7
 
 
 def test_a_folder_that_holds_no_model_or_world_hides_nothing():
@@ -58,7 +59,7 @@ def test_a_folder_that_holds_no_model_or_world_hides_nothing():
         Path(name).mkdir()
 
     assert Planner.load("fetch_push").task.name == "fetch_push"
-    assert load_world("wall").walls
+    assert load_world("wall", layout.CELL).walls
 
 
 @pytest.mark.parametrize("task", ["fetch_pick_and_place", "FetchSlide-v4"])

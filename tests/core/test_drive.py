@@ -9,15 +9,15 @@ from hypothesis import strategies as st
 
 from plangan_core import Planner
 from plangan_core.errors import InputError
+from plangan_core.runtime.box import Box
 from plangan_core.runtime.drive import Drive
 from plangan_core.runtime.goal import Approach, Goal, Outcome
 from plangan_core.runtime.protocol import CommandGate, SafetyReport
-from plangan_core.runtime.spec import Box
+from plangan_core.sim.world import World, load_world
 from plangan_core.simulation import reach
 from plangan_core.tasks.fetch import layout
 from plangan_core.tasks.fetch.push import FetchPush
 from plangan_core.tasks.fetch.simulator import FetchSimulator
-from plangan_core.tasks.fetch.world import World, load_world
 
 
 def to(x, y, **options):
@@ -34,7 +34,7 @@ def hold(simulator, steps):
 
 @pytest.mark.parametrize(("world", "tolerance"), [("empty", 0.05), ("empty", 0.015), ("ice", 0.05), ("heavy", 0.05)])
 def test_success_means_at_rest_within_tolerance_goal_after_goal(planner, world, tolerance):
-    simulator, rng = FetchSimulator(FetchPush(), load_world(world), seed=0), np.random.default_rng(0)
+    simulator, rng = FetchSimulator(FetchPush(), load_world(world, layout.CELL), seed=0), np.random.default_rng(0)
     for _ in range(8):
         target = np.array([rng.choice([1.2, 1.48]), rng.uniform(0.55, 0.95), 0.425])
 
@@ -48,7 +48,7 @@ def test_success_means_at_rest_within_tolerance_goal_after_goal(planner, world, 
 
 def test_a_waypoint_is_passed_without_settling(planner):
     results = [
-        reach(planner, FetchSimulator(FetchPush(), load_world("empty")), to(1.2, 0.9, pass_through=flag))
+        reach(planner, FetchSimulator(FetchPush(), load_world("empty", layout.CELL)), to(1.2, 0.9, pass_through=flag))
         for flag in (True, False)
     ]
 
@@ -58,7 +58,7 @@ def test_a_waypoint_is_passed_without_settling(planner):
 
 @pytest.mark.parametrize("heading", np.linspace(0, 2 * np.pi, 8, endpoint=False))
 def test_the_first_move_from_home_raises_no_doubt(heading):
-    simulator = FetchSimulator(FetchPush(), load_world("empty"))
+    simulator = FetchSimulator(FetchPush(), load_world("empty", layout.CELL))
 
     simulator.step(np.array([np.cos(heading), np.sin(heading), 0, 0]))
 
@@ -66,7 +66,7 @@ def test_the_first_move_from_home_raises_no_doubt(heading):
 
 
 def test_a_reset_replays_a_seed_exactly():
-    simulator, paths = FetchSimulator(FetchPush(), load_world("long_wall"), seed=0), []
+    simulator, paths = FetchSimulator(FetchPush(), load_world("long_wall", layout.CELL), seed=0), []
     for _ in range(2):
         paths.append(reach(Planner.load("fetch_push", 0), simulator, to(1.46, 0.75)).path)
         simulator.reset(0)
@@ -83,7 +83,7 @@ def test_the_budget_is_kept(planner):
 @pytest.mark.parametrize("mass", [0.5, 2.0, 10.0])
 @pytest.mark.parametrize("y", [0.70, 0.75, 0.82])
 def test_a_wall_is_noticed_before_the_cube_is_crushed_or_thrown(planner, mass, y):
-    simulator = FetchSimulator(FetchPush(), load_world("long_wall").model_copy(update={"cube_mass": mass}))
+    simulator = FetchSimulator(FetchPush(), load_world("long_wall", layout.CELL).model_copy(update={"cube_mass": mass}))
 
     result = reach(planner, simulator, to(1.46, y))
 
@@ -95,7 +95,7 @@ def test_a_wall_is_noticed_before_the_cube_is_crushed_or_thrown(planner, mass, y
 
 
 def test_a_drag_frees_a_cube_that_no_push_can(planner):
-    cornered = load_world("corner").model_copy(update={"start": (1.334, 0.774)})
+    cornered = load_world("corner", layout.CELL).model_copy(update={"start": (1.334, 0.774)})
 
     pushed, dragged = (
         reach(planner, FetchSimulator(FetchPush(), cornered), to(1.22, 0.66, approach=approach))
@@ -106,7 +106,7 @@ def test_a_drag_frees_a_cube_that_no_push_can(planner):
 
 
 def test_a_gripper_left_above_the_cube_still_gets_it_home(planner):
-    simulator = FetchSimulator(FetchPush(), load_world("empty"))
+    simulator = FetchSimulator(FetchPush(), load_world("empty", layout.CELL))
     for place in ([1.36, 0.75, 0.53], [1.22, 0.75, 0.53]):
         for _ in range(8):
             simulator.step(simulator.spec.arm.toward(np.array(place), simulator.observation, np.zeros(4)))
@@ -169,7 +169,10 @@ def test_noise_that_the_first_observation_reveals_refuses_the_goal_too(planner):
 
 
 def test_a_student_honours_the_tolerance():
-    student, simulator = Planner.load("fetch_push_plato", 0), FetchSimulator(FetchPush(), load_world("empty"))
+    student, simulator = (
+        Planner.load("fetch_push_plato", 0),
+        FetchSimulator(FetchPush(), load_world("empty", layout.CELL)),
+    )
     for x, y in [(1.42, 0.85), (1.3, 0.65), (1.4, 0.7)]:
         assert reach(student, simulator, to(x, y, tolerance_m=0.02)).outcome is Outcome.REACHED
         assert np.linalg.norm(simulator.observation[layout.CUBE][:2] - (x, y)) < 0.02
@@ -220,7 +223,11 @@ def test_the_gate_refuses_a_malformed_action_and_clips_to_the_task_s_limits():
 
 @pytest.mark.parametrize(("world", "outcome"), [("empty", Outcome.REACHED), ("long_wall", Outcome.BLOCKED)])
 def test_commands_that_are_always_a_step_late_are_still_guarded(planner, world, outcome):
-    simulator, drive, in_flight = FetchSimulator(FetchPush(), load_world(world)), Drive(planner, to(1.46, 0.75)), None
+    simulator, drive, in_flight = (
+        FetchSimulator(FetchPush(), load_world(world, layout.CELL)),
+        Drive(planner, to(1.46, 0.75)),
+        None,
+    )
     while isinstance(answer := drive.step(simulator.report()), np.ndarray):
         simulator.step(in_flight)
         in_flight = answer

@@ -114,7 +114,9 @@ def test_only_generated_steps_teach_the_actions_that_were_never_taken(generated_
     torch.manual_seed(0)
     mdp = RandomMdp.draw(3)
     q, states = TableQ(*mdp.rewards.shape), mdp.states.repeat(4)
-    settings = AgentSettings(generated_steps=generated_steps, discount=mdp.discount, rate=0.03, target_decay=0.8)
+    settings = AgentSettings(
+        generated_steps=generated_steps, discount=mdp.discount, learning_rate=0.03, target_decay=0.8
+    )
     agent, first = Agent(q, mdp, settings), torch.zeros_like(states)
     real = Experience(states, first, *(table[states, 0] for table in (mdp.rewards, mdp.continues, mdp.next_states)))
 

@@ -129,8 +129,10 @@ def test_the_wheel_runs_its_model_with_numpy_and_onnx_runtime_alone(tmp_path):
     script = """
 import sys
 sys.modules.update(dict.fromkeys(["torch", "mujoco", "gymnasium", "rclpy", "pydantic", "onnx", "tqdm"]))
-import plangan_core.cli
+import plangan_core
 print(plangan_core.__file__, plangan_core.Planner.load("fetch_push").act([0.5] * 25, [1.3, 0.7, 0.425]).shape)
+assert not {"scipy", "shapely"} & set(sys.modules)
+import plangan_core.cli
 sys.exit(plangan_core.cli.main(["evaluate", "fetch_push"]))
 """
 
@@ -139,7 +141,8 @@ sys.exit(plangan_core.cli.main(["evaluate", "fetch_push"]))
     assert run.stdout == f"{unpacked}/plangan_core/__init__.py (4,)\n"
     assert run.returncode == 1
     assert "pip install '.[sim]'" in run.stderr
-    assert (unpacked / "plangan_core/tasks/fetch/worlds/wall.yaml").exists()
+    assert (unpacked / "plangan_core/sim/worlds/wall.yaml").exists()
+    assert (unpacked / "plangan_core/cell/arms/panda.urdf").exists()
 
 
 def test_onnx_runtime_keeps_no_telemetry(tmp_path):

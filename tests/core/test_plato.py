@@ -8,8 +8,8 @@ from torch import nn
 from benchmarks.plato.quadrotor import Fleet, Pilot, laser
 from benchmarks.plato.terrain import Terrain, forest
 from plangan_core import Planner
-from plangan_core.plato.learner import Learner
-from plangan_core.plato.loop import Schedule, teach
+from plangan_core.plato.learner import SupervisedLearner
+from plangan_core.plato.loop import Iterations, teach
 from plangan_core.plato.methods import METHODS
 from plangan_core.plato.plangan_teacher import AIM, PlanganTeacher
 from plangan_core.plato.teacher import adapt
@@ -65,7 +65,7 @@ def test_the_labels_are_those_of_the_run_s_own_planner(tiny_run, starts):
     np.testing.assert_array_equal(PlanganTeacher(run).plan(np.hstack(starts)), expected[:, 0])
 
 
-class Stubborn(Learner):
+class Stubborn(SupervisedLearner):
     """It always wants a slight left turn."""
 
     def __init__(self):
@@ -101,7 +101,7 @@ def test_a_method_is_who_acts_and_what_is_taught(terrain, method, crashes, leans
     rng, learner, taken = np.random.default_rng(0), Stubborn(), []
     fleet = Watched(terrain, laser, 4, rng)
 
-    first, second = teach(fleet, Pilot(terrain), learner, METHODS[method], 3.0, Schedule(2, 60, 0), rng)
+    first, second = teach(fleet, Pilot(terrain), learner, METHODS[method], 3.0, Iterations(2, 60, 0), rng)
 
     assert (first, second > 0) == (0, crashes)
     assert (np.isclose(taken[60:], 0.11).mean() > 0.2) == leans

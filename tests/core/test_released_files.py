@@ -79,4 +79,4 @@ def test_a_bag_gives_the_same_steps(bag):
     np.testing.assert_allclose(episode.observations[20], EXPECTED["observation"], atol=1e-6)
     np.testing.assert_allclose(episode.observations.sum(0, dtype=float), EXPECTED["bag"]["observation_sums"], atol=1e-5)
     np.testing.assert_allclose(episode.actions.sum(0, dtype=float), EXPECTED["bag"]["action_sums"], atol=1e-5)
-    np.testing.assert_allclose(track, TASK.spec.achieved(episode.observations), atol=1e-6)
+    np.testing.assert_allclose(track, TASK.spec.goals.achieved(episode.observations), atol=1e-6)

@@ -6,15 +6,16 @@ import numpy as np
 import pytest
 
 from benchmarks.executor import Job, crosses, run
+from plangan_core.repetition.assembly import make_router
+from plangan_core.repetition.cost_map import CostMap
 from plangan_core.repetition.executor import MAX_STEPS, Ending, Executor
-from plangan_core.repetition.memory import Bump, Memory
-from plangan_core.repetition.router import make_router
-from plangan_core.repetition.suspicion import Suspicion
+from plangan_core.repetition.memory import ContactPoint, Memory
 from plangan_core.runtime.goal import Outcome, Result
+from plangan_core.sim.world import World, load_world
 from plangan_core.simulation import repeat
+from plangan_core.tasks.fetch import layout
 from plangan_core.tasks.fetch.push import FetchPush
 from plangan_core.tasks.fetch.simulator import FetchSimulator
-from plangan_core.tasks.fetch.world import World, load_world
 
 TARGETS = [np.array([1.46, 0.75, 0]), np.array([1.22, 0.75, 0])]
 
@@ -36,7 +37,7 @@ def test_every_repetition_finishes_with_the_cube_on_the_table_and_out_of_the_wal
 
 
 def test_the_audit_sees_a_cube_that_jumps_a_wall():
-    assert crosses([np.array([1.30, 0.75, 0.425]), np.array([1.37, 0.75, 0.425])], load_world("wall"))
+    assert crosses([np.array([1.30, 0.75, 0.425]), np.array([1.37, 0.75, 0.425])], load_world("wall", layout.CELL))
 
 
 def test_remembering_beats_forgetting():
@@ -56,11 +57,11 @@ def test_only_the_planner_alone_is_stopped_by_a_wall(plangan, failure, strategy,
 
 def test_told_to_forget_a_removed_wall_it_takes_the_short_route_again(planner):
     memory = Memory()
-    shuttle(planner, load_world("long_wall"), memory, 4)
+    shuttle(planner, load_world("long_wall", layout.CELL), memory, 4)
 
-    remembering, _ = shuttle(planner, load_world("empty"), memory, 1)
+    remembering, _ = shuttle(planner, load_world("empty", layout.CELL), memory, 1)
     memory.forget()
-    forgetting, _ = shuttle(planner, load_world("empty"), memory, 1)
+    forgetting, _ = shuttle(planner, load_world("empty", layout.CELL), memory, 1)
 
     assert detour(remembering[0]) > 0.14
     assert detour(forgetting[0]) < 0.05
@@ -68,9 +69,9 @@ def test_told_to_forget_a_removed_wall_it_takes_the_short_route_again(planner):
 
 def test_a_wall_put_on_a_known_route_is_learned(planner):
     memory = Memory()
-    shuttle(planner, load_world("empty"), memory, 6)
+    shuttle(planner, load_world("empty", layout.CELL), memory, 6)
 
-    repetitions, ending = shuttle(planner, load_world("long_wall"), memory, 8)
+    repetitions, ending = shuttle(planner, load_world("long_wall", layout.CELL), memory, 8)
 
     assert ending.outcome is Outcome.REACHED
     assert sum(repetition.failed_moves for repetition in repetitions[4:]) <= 3
@@ -97,12 +98,15 @@ def test_an_interrupted_move_teaches_nothing(planner, outcome):
     assert memory == Memory()
 
 
-def test_suspicion_joins_bumps_and_yields_to_the_trail(planner):
+def test_the_cost_map_joins_bumps_and_yields_to_the_trail(planner):
     def crossings(memory, y):
-        suspicion = Suspicion(memory, planner.task.workspace, 0.025)
-        return suspicion.along(np.array([1.25, y]), np.array([1.43, y]))[0]
+        cost_map = CostMap(memory, planner.task.workspace, planner.task.pushing)
+        return cost_map.along(np.array([1.25, y]), np.array([1.43, y]))[0]
 
-    one, two = Memory(bumps=[Bump(1.34, 0.70, 0.0)]), Memory(bumps=[Bump(1.34, 0.70, 0.0), Bump(1.34, 0.80, 0.0)])
+    one, two = (
+        Memory(bumps=[ContactPoint(1.34, 0.70, 0.0)]),
+        Memory(bumps=[ContactPoint(1.34, 0.70, 0.0), ContactPoint(1.34, 0.80, 0.0)]),
+    )
 
     assert crossings(one, 0.70) > 0.85
     assert 0.2 < crossings(one, 0.75) < 0.6 < crossings(two, 0.75)

@@ -13,21 +13,24 @@ from benchmarks.safety.clear_table import chain
 from benchmarks.safety.robots import NOISY, Setup, make_robot
 from plangan_core import Planner
 from plangan_core.errors import InputError
+from plangan_core.frames import Pose
+from plangan_core.repetition.assembly import make_router
 from plangan_core.repetition.executor import Executor
 from plangan_core.repetition.memory import Memory
-from plangan_core.repetition.router import make_router
 from plangan_core.robot.adapter import RobotAdapter, RobotSettings
+from plangan_core.robot.state import State
 from plangan_core.robot.track import Track
+from plangan_core.runtime.box import Box
 from plangan_core.runtime.drive import Drive
-from plangan_core.runtime.frames import Pose
 from plangan_core.runtime.goal import Goal, Outcome
 from plangan_core.runtime.protocol import HOLD
-from plangan_core.runtime.spec import Box
+from plangan_core.sim.hardware import PERIOD_S, NoiseModel, SimulatedHardware
+from plangan_core.sim.world import load_world
 from plangan_core.tasks import get_task
+from plangan_core.tasks.fetch import layout
 from plangan_core.tasks.fetch.layout import GRIPPER_LIMITS
 from plangan_core.tasks.fetch.physics import GRIP_SITE
-from plangan_core.tasks.fetch.servo_arm import PERIOD_S, FetchServo, Flaws, ServoArm
-from plangan_core.tasks.fetch.world import load_world
+from plangan_core.tasks.fetch.servo import FetchServo
 
 FORWARD = np.array([1.0, 0, 0, 0])
 DOWN = (math.pi, 0, 0)
@@ -36,17 +39,17 @@ angles = st.tuples(*[st.one_of(st.floats(-math.pi, math.pi), st.sampled_from([0,
 
 
 def make_adapter(task="fetch_push", **settings):
-    return RobotAdapter(get_task(task).spec, RobotSettings(**settings))
+    return RobotAdapter(get_task(task), RobotSettings(**settings))
 
 
-def placed(start=(1.22, 0.65), flaws=NOISY, **setup):
-    robot = make_robot(Setup(flaws=flaws, **setup))
+def placed(start=(1.22, 0.65), noise=NOISY, **setup):
+    robot = make_robot(Setup(noise=noise, **setup))
     robot.place(np.array(start))
     return robot
 
 
 def measure(adapter, now, gripper=(1.3, 0.7, 0.5), turn=DOWN, cube=(1.4, 0.9, 0.425), width_m=0.0):
-    adapter.see_gripper(now, Pose.from_euler(np.array(gripper), np.array(turn)))
+    adapter.see_gripper(now, Pose(np.array(gripper), rotations.euler2mat(np.array(turn))))
     adapter.see_object(now, Pose.level(cube))
     adapter.see_fingers(now, width_m)
 
@@ -61,11 +64,14 @@ def run_executor(robot, targets, memory):
 
 @given(angles)
 def test_a_rotation_survives_every_form_that_it_is_given_in(euler):
-    pose = Pose.from_euler(np.array([1.0, 2.0, 3.0]), np.array(euler))
+    task, observation = get_task("fetch_push"), np.arange(25.0)
+    observation[layout.CUBE_EULER] = euler
+    pose = task.state_of(observation).part
     again = Pose.from_quaternion(pose.position, pose.quaternion())
 
     np.testing.assert_allclose(pose.rotation, rotations.quat2mat(rotations.euler2quat(np.array(euler))), atol=1e-9)
-    np.testing.assert_allclose(Pose.from_euler(again.position, again.euler()).rotation, pose.rotation, atol=1e-5)
+    observed = task.observe(State(np.zeros(3), again))
+    np.testing.assert_allclose(task.state_of(observed).part.rotation, pose.rotation, atol=1e-5)
     np.testing.assert_allclose((pose.inverse() @ again).position, 0, atol=1e-9)
 
 
@@ -103,12 +109,12 @@ def test_nothing_moves_until_it_is_enabled_and_no_old_command_moves_it_after():
 def test_the_twist_is_zero_within_three_periods_of_a_silence(max_speed):
     robot = placed(settings=RobotSettings(max_speed_m_s=max_speed))
     robot.send(FAR)
-    robot.run(until=lambda: np.linalg.norm(robot.twist) > 0.1)
+    robot.run(until=lambda: np.linalg.norm(robot.bridge.twist) > 0.1)
 
-    robot.spoil = lambda measurement: measurement._replace(object=None)
+    robot.bridge.spoil = lambda measurement: measurement._replace(object=None)
     robot.run(3 * robot.adapter.period_s)
 
-    assert not robot.twist.any()
+    assert not robot.bridge.twist.any()
 
 
 def test_a_hold_takes_a_command_back_at_once():
@@ -152,7 +158,7 @@ def test_an_arm_that_is_driven_at_a_limit_stops_there_and_reports_what_it_did():
 
 @pytest.mark.parametrize(("max_speed", "tolerance_m"), [(0.25, 0.05), (0.85, 0.05), (0.25, 0.015)])
 def test_goals_are_truly_reached_through_noise_latency_and_loss(max_speed, tolerance_m):
-    trials = chain(Setup(flaws=NOISY, settings=RobotSettings(max_speed_m_s=max_speed)), 4, tolerance_m)
+    trials = chain(Setup(noise=NOISY, settings=RobotSettings(max_speed_m_s=max_speed)), 4, tolerance_m)
 
     assert {trial.outcome for trial in trials} == {"REACHED"}
 
@@ -198,7 +204,7 @@ def test_outliers_neither_end_a_task_nor_leave_a_wall_in_memory(seen, offset):
             return measurement
         return measurement._replace(**{seen: Pose(pose.position + offset, pose.rotation)})
 
-    robot.spoil = spoil
+    robot.bridge.spoil = spoil
 
     assert run_executor(robot, [FAR.target], memory).outcome is Outcome.REACHED
     assert math.dist(robot.part[:2], FAR.target[:2]) < 0.05
@@ -215,28 +221,28 @@ def test_an_object_that_is_really_moved_is_believed():
     assert robot.latest.observation[3:5] == pytest.approx((1.45, 0.6), abs=0.005)
 
 
-@pytest.mark.parametrize("flaws", [NOISY, Flaws()], ids=["noisy", "exact"])
-def test_a_frozen_tracker_is_named_and_is_no_wall(flaws):
-    robot, memory, poses = placed(flaws=flaws), Memory(), []
+@pytest.mark.parametrize("noise", [NOISY, NoiseModel()], ids=["noisy", "exact"])
+def test_a_frozen_tracker_is_named_and_is_no_wall(noise):
+    robot, memory, poses = placed(noise=noise), Memory(), []
 
     def freeze(measurement):
         if measurement.object is not None and (robot.part[0] < 1.26 or not poses):
             poses.append(measurement.object)
         return measurement._replace(object=poses[-1] if poses else None)
 
-    robot.spoil = freeze
+    robot.bridge.spoil = freeze
     ending = run_executor(robot, [FAR.target], memory)
     robot.run(0.2)
 
     assert ending.outcome is Outcome.INVALID_OBSERVATION
     assert "tracker is frozen" in ending.message
     assert not memory.bumps
-    assert not robot.twist.any()
+    assert not robot.bridge.twist.any()
 
 
 def test_a_played_arm_that_has_fallen_behind_obeys_no_twist_before_its_time():
     simulator = get_task("fetch_push").make_simulator("empty", 0)
-    arm, xs = ServoArm(FetchServo(simulator), Flaws(), 0), []
+    arm, xs = SimulatedHardware(FetchServo(simulator), NoiseModel(), 0), []
 
     for step in range(-30, 0):  # it settles
         arm.step(step * PERIOD_S)
@@ -251,7 +257,7 @@ def test_a_played_arm_that_has_fallen_behind_obeys_no_twist_before_its_time():
 
 
 def test_the_executor_gets_the_cube_round_a_wall():
-    robot, memory = placed((1.22, 0.75), world=load_world("wall")), Memory()
+    robot, memory = placed((1.22, 0.75), world=load_world("wall", layout.CELL)), Memory()
 
     ending = run_executor(robot, [np.array([x, 0.75, 0]) for x in (1.46, 1.22)], memory)
 

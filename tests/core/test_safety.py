@@ -12,21 +12,21 @@ from benchmarks.safety.audit import Audit
 from benchmarks.safety.clear_table import PICK, SETUPS, chain
 from benchmarks.safety.panda import PandaSettings
 from benchmarks.safety.parts import PARTS
-from benchmarks.safety.robots import NOISY, PANDA_FLAWS, SLUGGISH, Setup, make_robot
+from benchmarks.safety.robots import NOISY, PANDA_NOISE, SLUGGISH, Setup, make_robot
 from plangan_core.robot.adapter import RobotSettings
+from plangan_core.runtime.box import Box
 from plangan_core.runtime.goal import Approach, Goal, Outcome
 from plangan_core.runtime.protocol import StallCause
-from plangan_core.runtime.spec import Box
 from plangan_core.safety.layer import SafetyLayer, SafetySettings
+from plangan_core.sim.hardware import NoiseModel
+from plangan_core.sim.world import World, load_world
 from plangan_core.tasks.fetch import layout
-from plangan_core.tasks.fetch.servo_arm import Flaws
-from plangan_core.tasks.fetch.world import World, load_world
 
 START, BEHIND_WALL = (1.22, 0.75), Goal(np.array([1.46, 0.75, 0.0]))
-ROBOTS = {"simulator": None, "flawless": Flaws(), "noisy": NOISY}
+ROBOTS = {"simulator": None, "flawless": NoiseModel(), "noisy": NOISY}
 FELT = replace(NOISY, force_sensor=True)
 
-each_robot = pytest.mark.parametrize("flaws", ROBOTS.values(), ids=ROBOTS)
+each_robot = pytest.mark.parametrize("noise", ROBOTS.values(), ids=ROBOTS)
 
 
 def walled(mass=0.5, thickness=0.015, height=0.06):
@@ -49,8 +49,8 @@ def assert_gentle(audit):
 
 @each_robot
 @pytest.mark.parametrize("mass", [0.05, 0.5, 10.0])
-def test_a_cube_of_any_mass_stops_at_a_thin_wall_and_is_let_go(flaws, mass):
-    robot, audit = audited(flaws=flaws, world=walled(mass, thickness=0.01))
+def test_a_cube_of_any_mass_stops_at_a_thin_wall_and_is_let_go(noise, mass):
+    robot, audit = audited(noise=noise, world=walled(mass, thickness=0.01))
 
     result = robot.reach(BEHIND_WALL)
 
@@ -62,7 +62,7 @@ def test_a_cube_of_any_mass_stops_at_a_thin_wall_and_is_let_go(flaws, mass):
 
 
 def test_the_audit_sees_an_arm_that_presses_on_and_the_wall_holds_even_so():
-    robot, audit = audited(flaws=Flaws(), world=walled(mass=0.05))
+    robot, audit = audited(noise=NoiseModel(), world=walled(mass=0.05))
     robot.reach(BEHIND_WALL)
     robot.adapter.enable(False)
 
@@ -75,9 +75,9 @@ def test_the_audit_sees_an_arm_that_presses_on_and_the_wall_holds_even_so():
 
 
 @pytest.mark.parametrize("model", ["fetch_push_plato", "fetch_push_gats", PICK, "fetch_pick_and_place_plato"])
-@pytest.mark.parametrize("flaws", [None, NOISY])
-def test_every_controller_is_stopped_by_a_wall(model, flaws):
-    robot, audit = audited(model=model, flaws=flaws, world=load_world("long_wall"))
+@pytest.mark.parametrize("noise", [None, NOISY])
+def test_every_controller_is_stopped_by_a_wall(model, noise):
+    robot, audit = audited(model=model, noise=noise, world=load_world("long_wall", layout.CELL))
 
     result = robot.reach(BEHIND_WALL)
 
@@ -87,16 +87,16 @@ def test_every_controller_is_stopped_by_a_wall(model, flaws):
 
 
 @each_robot
-def test_exploration_is_stopped_by_a_wall(flaws):
-    robot, audit = audited(flaws=flaws, world=walled())
+def test_exploration_is_stopped_by_a_wall(noise):
+    robot, audit = audited(noise=noise, world=walled())
 
     assert robot.reach(replace(BEHIND_WALL, exploration=0.5)).outcome is Outcome.BLOCKED
     assert_gentle(audit)
 
 
 @each_robot
-def test_goals_of_one_step_hear_of_the_wall(flaws):
-    robot, audit = audited(flaws=flaws, world=walled())
+def test_goals_of_one_step_hear_of_the_wall(noise):
+    robot, audit = audited(noise=noise, world=walled())
 
     outcomes = [robot.reach(replace(BEHIND_WALL, max_steps=1)).outcome for _ in range(40)]
 
@@ -106,9 +106,9 @@ def test_goals_of_one_step_hear_of_the_wall(flaws):
 
 
 @each_robot
-def test_a_gripper_that_comes_down_on_something_is_stopped(flaws):
+def test_a_gripper_that_comes_down_on_something_is_stopped(noise):
     slab = {"center": (1.25, 0.75), "size": (0.06, 0.12, 0.04)}
-    robot, audit = audited(flaws=flaws, world=World(start=(1.32, 0.75), walls=[slab]))
+    robot, audit = audited(noise=noise, world=World(start=(1.32, 0.75), walls=[slab]))
 
     result = robot.reach(replace(BEHIND_WALL, approach=Approach.FROM_ABOVE))
 
@@ -117,7 +117,7 @@ def test_a_gripper_that_comes_down_on_something_is_stopped(flaws):
 
 
 def test_a_faster_setting_is_slowed_to_what_the_measurements_allow():
-    robot, audit = audited(flaws=NOISY, world=walled(), settings=RobotSettings(max_speed_m_s=1.5))
+    robot, audit = audited(noise=NOISY, world=walled(), settings=RobotSettings(max_speed_m_s=1.5))
 
     assert robot.reach(BEHIND_WALL).outcome is Outcome.BLOCKED
     assert_gentle(audit)
@@ -125,8 +125,8 @@ def test_a_faster_setting_is_slowed_to_what_the_measurements_allow():
 
 def test_a_force_sensor_stops_the_arm_sooner():
     pasts = []
-    for flaws in (NOISY, FELT):
-        robot, audit = audited(flaws=flaws, world=walled())
+    for noise in (NOISY, FELT):
+        robot, audit = audited(noise=noise, world=walled())
         assert robot.reach(BEHIND_WALL).outcome is Outcome.BLOCKED
         pasts.append(audit.past_m)
 
@@ -152,7 +152,7 @@ def test_a_clear_table_raises_no_alarm(name):
 
 
 def test_the_sluggish_arm_s_gain_and_lag_are_learned():
-    robot, _ = audited(flaws=SLUGGISH, world=World(start=START))
+    robot, _ = audited(noise=SLUGGISH, world=World(start=START))
 
     assert robot.reach(BEHIND_WALL).outcome is Outcome.REACHED
 
@@ -171,7 +171,7 @@ def test_a_pushed_part_s_height_is_no_part_of_its_error(part):
 
 def test_a_goal_that_needs_the_gripper_beyond_its_limits_is_out_of_reach():
     limits = Box((1.25, *layout.GRIPPER_LIMITS.low[1:]), layout.GRIPPER_LIMITS.high)
-    robot, _ = audited(flaws=NOISY, world=World(start=START), settings=RobotSettings(limits=limits))
+    robot, _ = audited(noise=NOISY, world=World(start=START), settings=RobotSettings(limits=limits))
     places = []
     robot.watchers.append(lambda: places.append(robot.gripper[0]))
 
@@ -184,7 +184,7 @@ def test_a_goal_that_needs_the_gripper_beyond_its_limits_is_out_of_reach():
 def test_the_end_of_the_arm_s_reach_is_no_obstacle():
     far = RobotSettings(limits=Box(layout.GRIPPER_LIMITS.low, (3, 3, 3)))
     robot, audit = audited(
-        model=PICK, flaws=replace(PANDA_FLAWS, force_sensor=True), panda=PandaSettings(), settings=far
+        model=PICK, noise=replace(PANDA_NOISE, force_sensor=True), panda=PandaSettings(), settings=far
     )
     while robot.now < 15 and not robot.adapter.layer.stall:
         step = robot.latest
@@ -197,7 +197,7 @@ def test_the_end_of_the_arm_s_reach_is_no_obstacle():
 
 @pytest.mark.parametrize("seed", range(3))
 def test_an_arm_that_does_not_obey_is_no_obstacle(seed):
-    robot, _ = audited(flaws=replace(NOISY, gain=0.0), world=World(start=START), seed=seed)
+    robot, _ = audited(noise=replace(NOISY, gain=0.0), world=World(start=START), seed=seed)
 
     result = robot.reach(BEHIND_WALL)
 
@@ -207,7 +207,7 @@ def test_an_arm_that_does_not_obey_is_no_obstacle(seed):
 
 
 def test_a_probe_stops_when_its_goal_does():
-    robot, _audit = audited(flaws=NOISY, world=walled())
+    robot, _audit = audited(noise=NOISY, world=walled())
     robot.send(BEHIND_WALL)
     robot.run(until=lambda: robot.adapter.layer.probing)
 
@@ -215,7 +215,7 @@ def test_a_probe_stops_when_its_goal_does():
     robot.run(2.0)
 
     assert not robot.adapter.layer.probing
-    assert not robot.twist.any()
+    assert not robot.bridge.twist.any()
     assert robot.latest.safety.stall is None
     assert robot.reach(Goal(np.array([1.2, 0.6, 0.0]), max_steps=3)).outcome is Outcome.OUT_OF_STEPS
 

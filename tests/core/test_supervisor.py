@@ -10,16 +10,16 @@ import pytest
 from benchmarks.safety.robots import NOISY
 from plangan_core.errors import InputError
 from plangan_core.runtime.goal import Approach, Goal, Outcome
-from plangan_core.tasks.fetch.world import World
+from plangan_core.sim.world import World
 from tests.core.test_safety import BEHIND_WALL, START, assert_gentle, audited, walled
 
 FAR = Goal(np.array([1.48, 0.98, 0.0]))
 
-each_robot = pytest.mark.parametrize("flaws", [None, NOISY], ids=["simulator", "noisy"])
+each_robot = pytest.mark.parametrize("noise", [None, NOISY], ids=["simulator", "noisy"])
 
 
-def under_way(flaws, **fields):
-    robot, _ = audited(flaws=flaws, world=World(start=(1.2, 0.55)))
+def under_way(noise, **fields):
+    robot, _ = audited(noise=noise, world=World(start=(1.2, 0.55)))
     results = robot.send(FAR, **fields)
     robot.run(until=lambda: robot.supervisor.drive.steps > 3)
     return robot, results
@@ -46,9 +46,9 @@ def stream(robot, goals, rate_hz, until):
 @each_robot
 @pytest.mark.parametrize("rate_hz", [1, 10, 50])
 @pytest.mark.parametrize("model", ["fetch_push", "fetch_push_plato"])
-def test_a_goal_sent_again_and_again_moves_the_arm_exactly_as_one_goal_does(flaws, rate_hz, model):
+def test_a_goal_sent_again_and_again_moves_the_arm_exactly_as_one_goal_does(noise, rate_hz, model):
     goal = replace(FAR, approach=Approach.FROM_ABOVE)
-    once, again = (audited(flaws=flaws, model=model, world=World(start=START))[0] for _ in range(2))
+    once, again = (audited(noise=noise, model=model, world=World(start=START))[0] for _ in range(2))
 
     single = once.reach(goal)
     *preempted, last = stream(again, cycle([goal]), rate_hz, math.inf)
@@ -60,9 +60,9 @@ def test_a_goal_sent_again_and_again_moves_the_arm_exactly_as_one_goal_does(flaw
 
 
 @each_robot
-def test_a_moving_target_is_followed(flaws):
-    robot, _ = audited(flaws=flaws, world=World(start=START))
-    seconds = 2.0 if flaws is None else 10.0
+def test_a_moving_target_is_followed(noise):
+    robot, _ = audited(noise=noise, world=World(start=START))
+    seconds = 2.0 if noise is None else 10.0
     targets = (Goal(np.array([1.4, 0.6 + 0.3 * min(1.0, robot.now / seconds), 0.0])) for _ in iter(int, 1))
 
     outcomes = {result.outcome for result in stream(robot, targets, 25, until=1.5 * seconds)}
@@ -73,8 +73,8 @@ def test_a_moving_target_is_followed(flaws):
 
 @each_robot
 @pytest.mark.parametrize("rate_hz", [2, 25])
-def test_a_blocked_goal_that_keeps_coming_does_not_ram_the_wall_but_is_tried_again_later(flaws, rate_hz):
-    robot, audit = audited(flaws=flaws, world=walled())
+def test_a_blocked_goal_that_keeps_coming_does_not_ram_the_wall_but_is_tried_again_later(noise, rate_hz):
+    robot, audit = audited(noise=noise, world=walled())
     for _ in range(2):  # a goal that ends before it is sent again is tried once more
         assert stream(robot, cycle([BEHIND_WALL]), rate_hz, math.inf)[-1].outcome is Outcome.BLOCKED
     robot.run(0.2)
@@ -90,8 +90,8 @@ def test_a_blocked_goal_that_keeps_coming_does_not_ram_the_wall_but_is_tried_aga
 
 
 @each_robot
-def test_a_far_goal_preempts_and_an_invalid_one_does_not(flaws):
-    robot, first = under_way(flaws)
+def test_a_far_goal_preempts_and_an_invalid_one_does_not(noise):
+    robot, first = under_way(noise)
 
     second = robot.send(Goal(np.array([1.3, 0.6, 0.0])))
     for fields, cause in (
@@ -106,8 +106,8 @@ def test_a_far_goal_preempts_and_an_invalid_one_does_not(flaws):
 
 
 @each_robot
-def test_an_interruption_stops_the_arm_at_once(flaws):
-    robot, results = under_way(flaws)
+def test_an_interruption_stops_the_arm_at_once(noise):
+    robot, results = under_way(noise)
     place = robot.gripper
 
     robot.supervisor.interrupt(Outcome.CANCELED, "")
@@ -118,8 +118,8 @@ def test_an_interruption_stops_the_arm_at_once(flaws):
 
 
 @each_robot
-def test_a_lease_that_runs_out_holds_the_arm_and_the_goal_waits_a_second_for_it(flaws):
-    robot, results = under_way(flaws, lease_s=2.0)
+def test_a_lease_that_runs_out_holds_the_arm_and_the_goal_waits_a_second_for_it(noise):
+    robot, results = under_way(noise, lease_s=2.0)
     robot.supervisor.renew_lease(robot.now - 2.0)
 
     assert_holds(robot)
@@ -133,8 +133,8 @@ def test_a_lease_that_runs_out_holds_the_arm_and_the_goal_waits_a_second_for_it(
 
 
 @each_robot
-def test_a_reset_ends_the_goal_and_any_that_is_tied_to_its_episode(flaws):
-    robot, results = under_way(flaws)
+def test_a_reset_ends_the_goal_and_any_that_is_tied_to_its_episode(noise):
+    robot, results = under_way(noise)
     episode = robot.latest.episode
 
     robot.place(np.array(START))
@@ -149,7 +149,7 @@ def test_a_reset_ends_the_goal_and_any_that_is_tied_to_its_episode(flaws):
 def test_a_measurement_that_ceases_stops_the_arm_and_then_the_goal_however_often_it_is_sent(lost):
     robot, _ = under_way(NOISY)
 
-    robot.spoil = lambda measurement: measurement._replace(**{lost: None})
+    robot.bridge.spoil = lambda measurement: measurement._replace(**{lost: None})
 
     outcomes = [result.outcome for result in stream(robot, cycle([FAR]), 10, until=1.6)]
     assert Outcome.STALE_OBSERVATION in outcomes
@@ -165,7 +165,7 @@ def test_commands_that_cease_stop_the_arm():
 
 
 def test_commands_that_land_late_are_not_taken_for_an_obstacle():
-    robot, _ = audited(flaws=NOISY, world=World(start=START))
+    robot, _ = audited(noise=NOISY, world=World(start=START))
     robot.delay_s = cycle([0.0, 0.055, 0.0, 0.02, 0.1]).__next__
 
     targets = [(1.45, 0.85), (1.25, 0.65), (1.4, 0.6), (1.3, 0.9)]

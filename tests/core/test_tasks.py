@@ -27,7 +27,7 @@ def test_our_environments_pass_gymnasium_s_checker(name):
 @pytest.mark.parametrize("name", TASKS)
 def test_a_task_s_description_is_true_of_its_environment_and_its_model(name):
     task = TASKS[name]
-    found = inspect_env(task.make_env(), task)
+    found = inspect_env(task.make_env(), name, task.env_id)
 
     for field in ("observation_dim", "actions", "achieved_index", "tolerance_m", "control_period_s", "episode_steps"):
         assert getattr(found, field) == getattr(task.spec, field), field
@@ -44,7 +44,9 @@ def test_a_shipped_model_reaches_goal_after_goal_and_the_robot_then_holds(name):
 
     for _ in range(250):
         simulator.step(None)
-    assert np.linalg.norm(task.spec.achieved(simulator.observation) - result.position) < 0.1 * task.spec.tolerance_m
+    assert (
+        np.linalg.norm(task.spec.goals.achieved(simulator.observation) - result.position) < 0.1 * task.spec.tolerance_m
+    )
 
 
 @pytest.mark.parametrize("name", PLANAR)
@@ -64,11 +66,13 @@ def test_a_symmetry_maps_real_steps_to_real_steps(name):
     for symmetry in task.symmetries * 10:
         action = rng.uniform(-1, 1, task.spec.action_dim)
         after = step_from(before, action)
-        batch = (torch.tensor(np.array([rows])) for rows in ([before, after], [action], [task.spec.achieved(after)]))
+        batch = (
+            torch.tensor(np.array([rows])) for rows in ([before, after], [action], [task.spec.goals.achieved(after)])
+        )
         (new_before, new_after), (new_action,), (new_goal,) = (part[0].numpy() for part in symmetry(*batch))
 
         np.testing.assert_allclose(step_from(new_before, new_action), new_after, atol=1e-4)
-        np.testing.assert_allclose(task.spec.achieved(new_after), new_goal, atol=1e-9)
+        np.testing.assert_allclose(task.spec.goals.achieved(new_after), new_goal, atol=1e-9)
         before = after
 
 
@@ -167,7 +171,7 @@ def test_a_goal_environment_that_cannot_be_planned_in_is_told_why(wrapper, cause
     task = get_task("plangan/FourRooms-v0")
 
     with pytest.raises(InputError, match=cause):
-        inspect_env(wrapper(task.make_env()), task)
+        inspect_env(wrapper(task.make_env()), task.name, task.env_id)
 
 
 @pytest.mark.parametrize("seed", range(5, 10))
@@ -189,4 +193,4 @@ def test_a_cube_held_in_the_air_stays_there_for_a_minute():
         simulator.step(None)
 
     assert result.outcome is Outcome.REACHED
-    assert np.linalg.norm(task.spec.achieved(simulator.observation) - result.position) < 0.005
+    assert np.linalg.norm(task.spec.goals.achieved(simulator.observation) - result.position) < 0.005

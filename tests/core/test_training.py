@@ -154,7 +154,7 @@ def test_a_run_too_short_to_learn_says_so_and_writes_no_model(refusal, tmp_path)
     ("damage", "cause"),
     [
         (lambda content: content[:-100], "damaged"),
-        (lambda content: content.replace(b'format_version\\": 1', b'format_version\\": 9'), "format version 9"),
+        (lambda content: content.replace(b'format_version\\": 2', b'format_version\\": 9'), "format version 9"),
     ],
 )
 def test_a_bad_checkpoint_is_named(run_folder, damage, cause):

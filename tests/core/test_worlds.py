@@ -2,18 +2,18 @@ import numpy as np
 import pytest
 
 from plangan_core.errors import InputError
+from plangan_core.sim.world import World, covers, load_world, shipped_worlds
 from plangan_core.tasks import get_task
 from plangan_core.tasks.fetch import layout
 from plangan_core.tasks.fetch.push import FetchPush
 from plangan_core.tasks.fetch.simulator import FetchSimulator
-from plangan_core.tasks.fetch.world import World, load_world, shipped_worlds
 
 CLEAN = "start: [1.22, 0.75]\nwalls:\n  - {center: [1.34, 0.75], size: [0.02, 0.12, 0.06]}\ncube_mass: 3.0\n"
 
 
 def load(tmp_path, content):
     (tmp_path / "world.yaml").write_bytes(content if isinstance(content, bytes) else content.encode())
-    return load_world(tmp_path / "world.yaml")
+    return load_world(tmp_path / "world.yaml", layout.CELL)
 
 
 @pytest.mark.parametrize(
@@ -54,7 +54,7 @@ def test_a_bad_file_is_named(tmp_path, content, cause):
 
 @pytest.mark.parametrize("name", shipped_worlds())
 def test_a_shipped_world_starts_at_rest_where_it_says(name):
-    world = load_world(name)
+    world = load_world(name, layout.CELL)
     simulator = FetchSimulator(FetchPush(), world)
     start = simulator.observation
     for _ in range(10):
@@ -62,7 +62,7 @@ def test_a_shipped_world_starts_at_rest_where_it_says(name):
 
     np.testing.assert_allclose(simulator.observation[layout.CUBE], [*world.start, 0.425], atol=1e-3)
     np.testing.assert_allclose(simulator.observation[layout.GRIPPER], start[layout.GRIPPER], atol=5e-3)
-    assert not any(wall.covers(start[layout.GRIPPER][:2], 0.015) for wall in world.walls)
+    assert not any(covers(wall, start[layout.GRIPPER][:2], 0.015) for wall in world.walls)
 
 
 def test_an_empty_world_has_the_stock_physics_in_free_space():
@@ -83,9 +83,9 @@ def test_a_patch_and_a_mass_reach_the_physics():
 
     rink = World(start=(1.22, 0.75), patches=[{"center": (1.22, 0.75), "size": (0.3, 0.3), "friction": 0.02}])
 
-    assert coast(FetchSimulator(FetchPush(), load_world("empty"))) < 0.01
+    assert coast(FetchSimulator(FetchPush(), load_world("empty", layout.CELL))) < 0.01
     assert coast(FetchSimulator(FetchPush(), rink)) == pytest.approx(0.2 * 0.4 - 0.02 * 9.81 * 0.4**2 / 2, abs=0.01)
-    assert FetchSimulator(FetchPush(), load_world("heavy")).env.model.body("object0").mass == 10
+    assert FetchSimulator(FetchPush(), load_world("heavy", layout.CELL)).env.model.body("object0").mass == 10
 
 
 def test_a_random_start_avoids_the_walls():
@@ -93,4 +93,4 @@ def test_a_random_start_avoids_the_walls():
     simulator = FetchSimulator(FetchPush(), world)
     for seed in range(10):
         simulator.reset(seed)
-        assert world.why_cube_cannot_stand(simulator.observation[layout.CUBE][:2]) is None
+        assert world.why_part_cannot_stand(layout.CELL, simulator.observation[layout.CUBE][:2]) is None

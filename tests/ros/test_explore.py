@@ -60,7 +60,9 @@ def test_an_obstacle_stops_the_recording_with_its_message_and_keeps_the_steps(ri
     assert process.returncode == 1
     assert errors.splitlines()[-1].startswith("explore: BLOCKED after")
     task = get_task("fetch_push")
-    farthest_x = max(task.spec.achieved(episode.observations)[:, 0].max() for episode in load_episodes(str(bag), task))
+    farthest_x = max(
+        task.spec.goals.achieved(episode.observations)[:, 0].max() for episode in load_episodes(str(bag), task)
+    )
     assert farthest_x < TOUCHING_X + 0.008
 
 

@@ -11,8 +11,8 @@ from visualization_msgs.msg import MarkerArray
 
 from benchmarks.soak import Soak
 from plangan_core import Planner
+from plangan_core.runtime.box import Box
 from plangan_core.runtime.planner import SHIPPED_MODELS
-from plangan_core.runtime.spec import Box
 from plangan_ros.action import ReachGoal, RepeatTask
 from plangan_ros.actions import TruthfulServer
 from plangan_ros.msg import Command, Observation

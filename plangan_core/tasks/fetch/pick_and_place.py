@@ -1,10 +1,12 @@
 """Fetch Pick and Place: bring a cube to a point on the table or in the air."""
 
-from typing import TYPE_CHECKING, ClassVar
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from plangan_core.runtime.spec import Box, TaskSpec
+from plangan_core.runtime.box import Box
+from plangan_core.runtime.spec import TaskSpec
 from plangan_core.tasks.fetch import layout
 from plangan_core.tasks.fetch.task import COMMON_SPEC, FetchTask
 
@@ -32,7 +34,7 @@ class FetchPickAndPlace(FetchTask):
         "hindsight": {"min_displacement": 0.3, "on_arrival": True, "rarity": 0.4, "mean_steps_ahead": 10, "recency": 2},
         "planning": {"horizon": 10, "lead_in_cost": 0.15, "outside_cost": 5, "stop_within": 0.6},
     }
-    camera: ClassVar = {"lookat": (1.33, 0.75, 0.6), "distance": 1.15, "azimuth": 125, "elevation": -18}
+    camera: Mapping[str, Any] = {"lookat": (1.33, 0.75, 0.6), "distance": 1.15, "azimuth": 125, "elevation": -18}
 
     def make_representation(self) -> "Representation":
         from plangan_core.tasks.fetch.pick_representation import PickRepresentation

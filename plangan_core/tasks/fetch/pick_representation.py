@@ -4,8 +4,8 @@ import torch
 from torch import Tensor
 
 from plangan_core.tasks.fetch import layout, motion
+from plangan_core.tasks.fetch.layout import ARM
 from plangan_core.tasks.fetch.orientation import cube_heading
-from plangan_core.tasks.fetch.task import ARM
 from plangan_core.tasks.representation import Representation, View, length
 
 # The state: a motion, then the cube's heading.
@@ -62,7 +62,7 @@ class PickRepresentation(Representation):
         move = move.clamp(_GRIPPER_BOX[0] - gripper, _GRIPPER_BOX[1] - gripper)
         return torch.cat([move / ARM.metres_per_action, control[..., 3:]], -1).clamp(-1, 1)
 
-    def lead_in(self, state: Tensor, target: Tensor) -> Tensor:
+    def reach_distance(self, state: Tensor, target: Tensor) -> Tensor:
         return length(state @ _OFFSET)
 
     def stopped(self, control: Tensor) -> Tensor:

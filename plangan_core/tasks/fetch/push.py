@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from plangan_core.runtime.spec import Box, Pushing, TaskSpec
+from plangan_core.runtime.box import Box
+from plangan_core.runtime.spec import TaskSpec
 from plangan_core.tasks.fetch import layout
 from plangan_core.tasks.fetch.task import COMMON_SPEC, FetchTask
 
@@ -14,19 +15,12 @@ if TYPE_CHECKING:
 _Z = layout.CUBE_REST_HEIGHT
 
 STOCK_GOALS = Box((1.213, 0.599, _Z), (1.513, 0.899, _Z))
-PUSHING = Pushing(
-    object_radius_m=layout.CUBE_SIZE / 2,
-    finger_radius_m=0.015,
-    push_height_m=0.431,  # fingertips low enough not to tip the cube, palm high enough to clear an 8 cm wall
-    touch_height_m=0.4695,
-    travel_height_m=0.525,
-)
 
 
 class FetchPush(FetchTask):
     env_id = "FetchPush-v4"
     name = "fetch_push"
-    spec = TaskSpec(name=name, workspace=Box((1.13, 0.47, _Z), (1.52, 1.03, _Z)), pushing=PUSHING, **COMMON_SPEC)
+    spec = TaskSpec(name=name, workspace=Box((1.13, 0.47, _Z), (1.52, 1.03, _Z)), pushing=layout.PUSHING, **COMMON_SPEC)
     positions = tuple(np.r_[layout.GRIPPER, layout.CUBE].tolist())
     settings: ClassVar = {
         "env_steps": 10_000,

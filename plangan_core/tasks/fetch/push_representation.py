@@ -4,10 +4,9 @@ import torch
 from torch import Tensor
 
 from plangan_core.tasks.fetch import layout, motion, push_view
+from plangan_core.tasks.fetch.layout import ARM, PUSHING
 from plangan_core.tasks.fetch.orientation import cube_heading
-from plangan_core.tasks.fetch.push import PUSHING
 from plangan_core.tasks.fetch.push_view import PushView
-from plangan_core.tasks.fetch.task import ARM
 from plangan_core.tasks.representation import Representation, View, length
 
 _GRIPPER_BOX = torch.tensor([[1.05, 0.39, PUSHING.push_height_m], [1.61, 1.11, PUSHING.travel_height_m]])
@@ -74,7 +73,7 @@ class PushRepresentation(Representation):
         upward = (torch.where(over_cube, pushing.touch_height_m + 0.01, pushing.push_height_m) - height) / metres
         return torch.cat([sideways, upward, torch.zeros_like(upward)], -1).clamp(-1, 1)
 
-    def lead_in(self, state: Tensor, target: Tensor) -> Tensor:
+    def reach_distance(self, state: Tensor, target: Tensor) -> Tensor:
         """To just behind the cube. It guides rollouts that are too short to get there."""
         cube = state[..., push_view.CUBE]
         ahead = target - cube

@@ -8,7 +8,10 @@ import numpy as np
 
 from plangan_core.errors import InputError
 from plangan_core.safety.layer import SafetyLayer, SafetySettings
+from plangan_core.sim.simulator import Simulator
+from plangan_core.sim.world import World, covers
 from plangan_core.tasks.fetch import layout
+from plangan_core.tasks.fetch.layout import ARM
 from plangan_core.tasks.fetch.physics import (
     GRIP_SITE,
     GRIPPER_BODY,
@@ -18,9 +21,8 @@ from plangan_core.tasks.fetch.physics import (
     install,
     scene_of,
 )
-from plangan_core.tasks.fetch.task import ARM, FetchTask
-from plangan_core.tasks.fetch.world import World
-from plangan_core.tasks.simulator import Simulator
+from plangan_core.tasks.fetch.servo import FetchServo
+from plangan_core.tasks.task import Task
 
 TICK_S = 0.004  # of the safety layer: a whole control step would carry the gripper 3 cm into a wall
 
@@ -40,8 +42,8 @@ _MAX_START_DRAWS = 200
 
 
 class FetchSimulator(Simulator):
-    def __init__(self, task: FetchTask, world: World | None = None, seed: int | None = None) -> None:
-        super().__init__(task)
+    def __init__(self, task: Task, world: World | None = None, seed: int | None = None) -> None:
+        super().__init__(task.spec, task.make_env().unwrapped)
         self._world = world or World()
         if world is not None:
             install(self.env, scene_of(self.env, world))
@@ -52,7 +54,7 @@ class FetchSimulator(Simulator):
     def reset(self, seed: int | None = None, position: np.ndarray | None = None) -> None:
         """Start again with the cube at `position` (x, y), or else the world's start, or else a stock one."""
         cube = position if position is not None or self._world.start is None else np.array(self._world.start)
-        if cube is not None and (fault := self._world.why_cube_cannot_stand(cube)):
+        if cube is not None and (fault := self._world.why_part_cannot_stand(layout.CELL, cube)):
             raise InputError(fault)
         gripper = None if cube is None else self._gripper_start(cube)  # refuses before anything has changed
         self.observation = self.env.reset(seed=seed)[0]["observation"]
@@ -102,6 +104,9 @@ class FetchSimulator(Simulator):
         if overruled or self.safety.limited:
             action[:3] = ((self.observation[layout.GRIPPER] - start) / layout.METRES_PER_STEP).clip(-1, 1)
 
+    def servo(self) -> FetchServo:
+        return FetchServo(self)
+
     def begin_motion(self, action: np.ndarray, *, holding: bool) -> None:
         """Aim the gripper and the fingers as the stock environment does."""
         self._lay_friction()
@@ -126,14 +131,14 @@ class FetchSimulator(Simulator):
     def _lay_friction(self) -> None:
         """Give the table the friction of the patch under the cube's centre. Patches as geoms would trip it."""
         cube = self.env.data.body("object0").xpos[:2]
-        patch = next((patch for patch in reversed(self._world.patches) if patch.covers(cube)), None)
+        patch = self._world.patch_under(cube)
         # Between equal priorities, MuJoCo takes the larger friction.
         self._table.priority[0], self._table.friction[0] = (1, patch.friction) if patch else (0, 1.0)
 
     def _stock_start(self) -> np.ndarray:
         for _ in range(_MAX_START_DRAWS):
             cube = self.observation[layout.CUBE][:2]
-            if self._world.why_cube_cannot_stand(cube) is None:
+            if self._world.why_part_cannot_stand(layout.CELL, cube) is None:
                 return cube
             self.observation = self.env.reset()[0]["observation"]
         raise InputError("the walls leave no room for a random start: give the world a `start`")
@@ -151,7 +156,7 @@ class FetchSimulator(Simulator):
 
     def _gripper_fits(self, place: np.ndarray, cube: np.ndarray) -> bool:
         in_wall = any(
-            wall.covers(place, _PALM_CLEARANCE_M if wall.size[2] > _PALM_ABOVE_TABLE_M else _FINGER_CLEARANCE_M)
+            covers(wall, place, _PALM_CLEARANCE_M if wall.size[2] > _PALM_ABOVE_TABLE_M else _FINGER_CLEARANCE_M)
             for wall in self._world.walls
         )
         in_cube = np.abs(place - cube).max() < layout.CUBE_SIZE / 2 + _FINGER_CLEARANCE_M

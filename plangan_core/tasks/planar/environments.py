@@ -65,7 +65,7 @@ class _PlanarEnv(gymnasium.Env):
     def _observe(self) -> Observation:
         mujoco.mj_kinematics(self.model, self.data)
         vector = self._vector()
-        achieved = self._task.spec.achieved(vector).copy()
+        achieved = self._task.spec.goals.achieved(vector).copy()
         return {"observation": vector, "achieved_goal": achieved, "desired_goal": self.goal.copy()}
 
     @abstractmethod

@@ -1,10 +1,12 @@
 """Four Rooms: steer a ball through doors to a point, and stop it there."""
 
-from typing import TYPE_CHECKING, ClassVar
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from plangan_core.runtime.spec import Box, TaskSpec
+from plangan_core.runtime.box import Box
+from plangan_core.runtime.spec import TaskSpec
 from plangan_core.tasks.planar.task import PlanarTask
 
 if TYPE_CHECKING:
@@ -33,6 +35,7 @@ class FourRooms(PlanarTask):
         actions=Box((-1.0,) * 2, (1.0,) * 2),
         achieved_index=0,
         tolerance_m=0.1,
+        length_scale_m=0.1,
         workspace=Box((-3.4, -3.4), (3.4, 3.4)),
         control_period_s=0.2,
         episode_steps=50,
@@ -54,7 +57,7 @@ class FourRooms(PlanarTask):
         "hindsight": {"mean_steps_ahead": 14, "min_step": 0.3, "recency": 1},
         "planning": {"horizon": 26, "discount": 0.85, "sharpness": 10, "distance_limit": 11},
     }
-    camera: ClassVar = {"lookat": (0, 0, 0), "distance": 11.5, "azimuth": 90, "elevation": -89}
+    camera: Mapping[str, Any] = {"lookat": (0, 0, 0), "distance": 11.5, "azimuth": 90, "elevation": -89}
 
     def features(self, observation: "Tensor") -> list["Tensor"]:
         """The place within its room, sharply near the walls and the door posts, and the last of the speed."""

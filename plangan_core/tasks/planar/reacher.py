@@ -1,11 +1,13 @@
 """Reacher: bring the tip of a three-link arm to a point, and keep it there."""
 
 import math
-from typing import TYPE_CHECKING, ClassVar
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from plangan_core.runtime.spec import Box, TaskSpec
+from plangan_core.runtime.box import Box
+from plangan_core.runtime.spec import TaskSpec
 from plangan_core.tasks.planar.task import PlanarTask
 
 if TYPE_CHECKING:
@@ -40,6 +42,7 @@ class Reacher(PlanarTask):
         actions=Box((-1.0,) * 3, (1.0,) * 3),
         achieved_index=_TIP.start,
         tolerance_m=0.02,
+        length_scale_m=0.02,
         workspace=Box((-_GOAL_RADIUS_M,) * 2, (_GOAL_RADIUS_M,) * 2),
         control_period_s=0.02,
         episode_steps=50,
@@ -52,7 +55,7 @@ class Reacher(PlanarTask):
         "hindsight": {"recency": 1, "mean_steps_ahead": 8},
         "planning": {"horizon": 10, "discount": 0.85, "proposals": 30},
     }
-    camera: ClassVar = {"lookat": (0, 0, 0), "distance": 0.85, "azimuth": 90, "elevation": -89}
+    camera: Mapping[str, Any] = {"lookat": (0, 0, 0), "distance": 0.85, "azimuth": 90, "elevation": -89}
 
     def features(self, observation: "Tensor") -> list["Tensor"]:
         """The links' velocities, the last of the joints' rates, and how near each is to its limit."""

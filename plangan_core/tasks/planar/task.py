@@ -9,7 +9,7 @@ from plangan_core.errors import InputError
 from plangan_core.tasks.task import Task
 
 if TYPE_CHECKING:
-    from plangan_core.tasks.simulator import Simulator
+    from plangan_core.sim.simulator import Simulator
 
 
 class PlanarTask(Task, ABC):
@@ -21,7 +21,7 @@ class PlanarTask(Task, ABC):
         from plangan_core.tasks.planar.simulator import PlanarSimulator
 
         if world:
-            raise InputError(f"worlds are for the Fetch tasks, not for {self.name}")
-        simulator = PlanarSimulator(self)
+            raise InputError(f"worlds are for cells and the Fetch tasks, not for {self.name}")
+        simulator = PlanarSimulator(self.spec, self.make_env().unwrapped, self.hold)
         simulator.reset(seed)
         return simulator

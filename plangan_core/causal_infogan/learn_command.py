@@ -4,8 +4,8 @@ import argparse
 import time
 from typing import Any
 
+from plangan_core.arguments import add_out_argument, add_seed_argument, whole_number
 from plangan_core.causal_infogan.routes import ROUTES_FILE
-from plangan_core.cli.arguments import add_out_argument, add_seed_argument, whole_number
 from plangan_core.tasks import get_task
 
 UPDATES = 3000
@@ -15,7 +15,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", nargs="+", metavar="DATA", help="rosbag2 recordings or Minari datasets")
     add_out_argument(parser)
     add_seed_argument(parser)
-    parser.add_argument("--task", default="fetch_push", metavar="TASK", help="of the data; default: %(default)s")
+    parser.add_argument(
+        "--task", default="fetch_push", metavar="TASK", help="of the data, such as a cell file; default: %(default)s"
+    )
     parser.add_argument(
         "--updates", type=whole_number(1, 10**7), default=UPDATES, metavar="N", help="default: %(default)s"
     )

@@ -6,22 +6,24 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-import gymnasium
 import imageio.v2 as imageio
 import numpy as np
 
 from plangan_core.atomic import replacing, writing
 from plangan_core.errors import InputError, MissingDependencyError
-from plangan_core.tasks.scene import Camera
 from plangan_core.tasks.task import Task
+from plangan_core.viz.cameras import Camera
 
 _MAX_FRAMES = 1500  # a minute of Fetch; a GIF is built in memory
 _ROOM_BYTES = 200 * 10**6
 
 
 @contextmanager
-def filming(env: gymnasium.Env, task: Task, path: Path | None) -> Iterator[Callable[[np.ndarray], None]]:
-    """Yield a function that adds a frame, with a given goal marked. With no path it does nothing."""
+def filming(env: Any, task: Task, path: Path | None) -> Iterator[Callable[[np.ndarray], None]]:
+    """Yield a function that adds a frame, with a given goal marked. With no path it does nothing.
+
+    `env` has MuJoCo's `model` and `data`.
+    """
     if path is None:
         yield lambda goal: None
         return
@@ -49,9 +51,9 @@ def filming(env: gymnasium.Env, task: Task, path: Path | None) -> Iterator[Calla
         yield add_frame
 
 
-def _open_camera(env: gymnasium.Env, task: Task) -> Camera:
+def _open_camera(env: Any, task: Task) -> Camera:
     try:
-        return Camera(env.unwrapped, task)
+        return Camera(env, task)
     except InputError:
         raise
     except Exception as error:  # each OpenGL back end fails in a way of its own

@@ -5,7 +5,7 @@ import time
 from dataclasses import asdict
 from typing import Any
 
-from plangan_core.cli.arguments import add_run_arguments, number, stored_task, whole_number
+from plangan_core.arguments import add_run_arguments, number, stored_task, whole_number
 from plangan_core.plato.methods import METHODS, DistillSettings
 
 

@@ -4,7 +4,7 @@ import argparse
 import time
 from typing import Any
 
-from plangan_core.cli.arguments import add_run_arguments, stored_task, whole_number
+from plangan_core.arguments import add_run_arguments, stored_task, whole_number
 
 DEPTH, UPDATES = 1, 12_000
 

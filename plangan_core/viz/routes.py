@@ -10,16 +10,17 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Circle, Rectangle
 
 from plangan_core.atomic import replacing
+from plangan_core.cell.description import Cell
+from plangan_core.cell.free_space import footprint
 from plangan_core.repetition.executor import Repetition
-from plangan_core.tasks.fetch import layout
-from plangan_core.tasks.fetch.task import COMMON_SPEC
-from plangan_core.tasks.fetch.world import World
+from plangan_core.sim.world import World
+from plangan_core.viz.cell import draw_obstacles
 
 MAX_PANELS = 40
 _COLUMNS = 10
 
 
-def draw_routes(repetitions: list[Repetition], world: World, path: Path) -> None:
+def draw_routes(repetitions: list[Repetition], cell: Cell, world: World, path: Path) -> None:
     """One panel for each repetition or, if there are too many, for the first and the last ones."""
     panels: Mapping[int, Repetition] = {
         number: repetition
@@ -30,10 +31,10 @@ def draw_routes(repetitions: list[Repetition], world: World, path: Path) -> None
     figure = Figure(figsize=(max(1.5 * columns, 4.5), 2.3 * rows + 0.3), layout="constrained")
     for index, (number, repetition) in enumerate(panels.items(), 1):
         axes = figure.add_subplot(rows, columns, index)
-        _draw_world(axes, world)
-        _draw_route(axes, repetition)
+        _draw_world(axes, cell, world)
+        _draw_route(axes, repetition, cell.tolerance)
         axes.set_title(f"{number}: {repetition.steps} steps{'' if repetition.finished else ', failed'}", fontsize=10)
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False, fontsize=9)
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=5, frameon=False, fontsize=9)
     with replacing(path) as scratch:
         figure.savefig(scratch, dpi=110)
 
@@ -53,21 +54,22 @@ def draw_walkthrough(trail: np.ndarray, decoded: np.ndarray, route: np.ndarray, 
         figure.savefig(scratch, dpi=90)
 
 
-def _draw_world(axes: Axes, world: World) -> None:
+def _draw_world(axes: Axes, cell: Cell, world: World) -> None:
     for parts, colour in ((world.patches, "#bfe0ff"), (world.walls, "#8a4a2c")):
         for part in parts:
             (x, y), (width, depth) = part.center, part.size[:2]
             axes.add_patch(Rectangle((x - width / 2, y - depth / 2), width, depth, color=colour, linewidth=0))
-    (left, near), (right, far) = layout.TABLE.low, layout.TABLE.high
+    draw_obstacles(axes, cell)
+    left, near, right, far = footprint(cell.table).bounds
     axes.set(xlim=(left, right), ylim=(near, far), xticks=[], yticks=[], aspect="equal", facecolor="#f6f6f6")
 
 
-def _draw_route(axes: Axes, repetition: Repetition) -> None:
+def _draw_route(axes: Axes, repetition: Repetition, tolerance_m: float) -> None:
     path = np.concatenate([np.empty((0, 3))] + [result.path for _, result in repetition.moves])
     waypoints = np.reshape([move.target for move, _ in repetition.moves if move.pass_through], (-1, 3))
     bumps = np.reshape([result.contact.point for _, result in repetition.moves if result.contact], (-1, 3))
     target = repetition.target[0], repetition.target[1]
-    axes.add_patch(Circle(target, COMMON_SPEC["tolerance_m"], color="#a8dfb5", linewidth=0, label="target"))
-    axes.plot(*path.T[:2], color="#1f4e8c", linewidth=1.5, label="cube")
+    axes.add_patch(Circle(target, tolerance_m, color="#a8dfb5", linewidth=0, label="target"))
+    axes.plot(*path.T[:2], color="#1f4e8c", linewidth=1.5, label="part")
     axes.plot(*waypoints.T[:2], "o", color="#1f4e8c", markerfacecolor="white", markersize=4, label="waypoint")
     axes.plot(*bumps.T[:2], "x", color="#e02020", markersize=6, markeredgewidth=1.5, label="blocked")

@@ -6,8 +6,9 @@ where the object has been are ruled out, and those that explain other bumps too 
 
 import numpy as np
 
-from plangan_core.repetition.memory import CELL_M, Bump, Memory
-from plangan_core.runtime.spec import Box
+from plangan_core.repetition.memory import CELL_M, ContactPoint, Memory
+from plangan_core.runtime.box import Box
+from plangan_core.runtime.spec import Pushing
 
 _WALLS = 400  # imagined for each bump
 _MEAN_REACH_M = {True: 0.06, False: 0.025}  # of a wall to either side, if the object hit it or the gripper did
@@ -22,13 +23,14 @@ _FINGER_SD_M = 0.014
 _MARGIN_M = 0.1
 
 
-class Suspicion:
+class CostMap:
     """Three maps over the workspace, built from a memory."""
 
-    def __init__(self, memory: Memory, workspace: Box, object_radius_m: float) -> None:
-        self._origin = np.floor((np.array(workspace.low[:2]) - _MARGIN_M) / CELL_M)
-        self._shape = tuple((np.ceil((np.array(workspace.high[:2]) + _MARGIN_M) / CELL_M) - self._origin).astype(int))
-        free = self._swept(np.reshape(list(memory.trail), (-1, 2)) * CELL_M, 0.85 * object_radius_m)
+    def __init__(self, memory: Memory, workspace: Box, pushing: Pushing) -> None:
+        margin_m = max(_MARGIN_M, 1.5 * pushing.standoff_m)
+        self._origin = np.floor((np.array(workspace.low[:2]) - margin_m) / CELL_M)
+        self._shape = tuple((np.ceil((np.array(workspace.high[:2]) + margin_m) / CELL_M) - self._origin).astype(int))
+        free = self._swept(np.reshape(list(memory.trail), (-1, 2)) * CELL_M, 0.85 * pushing.inner_radius_m)
         points = np.reshape([bump[:2] for bump in memory.bumps], (-1, 2))
         self._core, self._underfoot, self._fringe = np.zeros((3, *self._shape))
         for index, bump in enumerate(memory.bumps):
@@ -36,7 +38,7 @@ class Suspicion:
             # Several bumps on one wall do not make it several walls, hence the maximum.
             self._core = np.maximum(self._core, self._blurred(walls, _CORE_SD_M))
             self._underfoot = np.maximum(self._underfoot, self._blurred(walls, _FINGER_SD_M))
-            self._fringe = np.maximum(self._fringe, self._blurred(walls, object_radius_m))
+            self._fringe = np.maximum(self._fringe, self._blurred(walls, pushing.object_radius_m))
 
     def nearness(self, points: np.ndarray) -> np.ndarray:
         """(..., 2) -> (...): 1 on a sure wall, 0.6 an object's radius from it, and 0 far away."""
@@ -55,7 +57,7 @@ class Suspicion:
         crossings = self._core.take(cells).mean(-1) * length / (_CORE_SD_M * np.sqrt(2 * np.pi))
         return crossings, self._fringe.take(cells).mean(-1) * length
 
-    def _walls_behind(self, bump: Bump, others: np.ndarray, free: np.ndarray) -> np.ndarray:
+    def _walls_behind(self, bump: ContactPoint, others: np.ndarray, free: np.ndarray) -> np.ndarray:
         """For each cell, the chance that this bump's wall runs through it."""
         rng = np.random.default_rng(0)  # the same walls every time, so that routes change only with the facts
         anchors = np.array(bump[:2]) + rng.normal(0, _PLACE_SD_M, (_WALLS, 2))
@@ -69,9 +71,9 @@ class Suspicion:
         along = np.clip((offsets * directions).sum(0), -back, ahead)
         explained = np.linalg.norm(offsets - along * directions, axis=0) < _SHARED_CAUSE_M
         odds = ~(free.take(cells) & solid).any(1) * _SHARED_CAUSE_ODDS ** np.minimum(explained.sum(1), 4)
-        chances = odds / (odds.sum() + _FALSE_ALARM_ODDS * _WALLS)
+        probabilities = odds / (odds.sum() + _FALSE_ALARM_ODDS * _WALLS)
 
-        return np.bincount(cells.ravel(), (chances[:, None] * solid).ravel(), free.size).reshape(self._shape)
+        return np.bincount(cells.ravel(), (probabilities[:, None] * solid).ravel(), free.size).reshape(self._shape)
 
     def _swept(self, centres: np.ndarray, radius_m: float) -> np.ndarray:
         visited = np.zeros(self._shape, bool)

@@ -5,12 +5,16 @@ import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 from plangan_core.atomic import require_writable
+from plangan_core.cell.description import Cell
 from plangan_core.errors import InputError
 from plangan_core.runtime.planner import Planner
 from plangan_core.runtime.session import PROVIDERS
 from plangan_core.tasks import TASKS, Task, get_task
+
+PlannerT = TypeVar("PlannerT", bound=Planner)
 
 _OUTPUT_FOLDERS = ("out", "record")
 _OUTPUT_FILES = ("memory", "picture", "video")
@@ -57,11 +61,11 @@ def require_outputs(args: argparse.Namespace) -> None:
                 raise InputError(f"--{other} and --{option} are both {path}. Give each a path of its own.")
 
 
-def simulated_planner(args: argparse.Namespace) -> Planner:
+def simulated_planner(args: argparse.Namespace, kind: type[PlannerT]) -> PlannerT:
     """The model of `add_simulation_arguments`."""
     import mujoco
 
-    planner = Planner.load(args.model, args.seed, args.device)
+    planner = kind.load(args.model, args.seed, args.device, args.cell)
     theirs, ours = planner.metadata.libraries.get("mujoco"), mujoco.__version__
     if theirs and theirs != ours:
         print(
@@ -71,8 +75,12 @@ def simulated_planner(args: argparse.Namespace) -> Planner:
     return planner
 
 
-def stored_task(name: str, reference: str | None) -> Task:
+def stored_task(name: str | Cell, reference: str | None) -> Task:
     """The task that a file names, or the one given with --task. Only the command line may name a module to import."""
+    if isinstance(name, Cell):
+        if reference is not None:
+            raise InputError("this model carries its own cell, so it takes no --task")
+        return get_task(name)
     if reference is None and ":" in name:
         raise InputError(f"this model's environment is in a module: if you trust it, add --task {name}")
     task = get_task(reference or name)
@@ -89,6 +97,10 @@ def _physics(env_id: str) -> str:
 
 def add_task_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--task", metavar="TASK", help="as for `plangan train`; needed if it is in a module of yours")
+
+
+def add_picture_argument(parser: argparse.ArgumentParser, meaning: str) -> None:
+    parser.add_argument("--picture", type=file_ending(".png", ".svg", ".pdf"), metavar="FILE", help=meaning)
 
 
 def add_seed_argument(parser: argparse.ArgumentParser) -> None:
@@ -108,7 +120,9 @@ def add_run_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def add_training_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("task", metavar="TASK", help=f"{', '.join(TASKS)}, a Gymnasium id, or module:Class")
+    parser.add_argument(
+        "task", metavar="TASK", help=f"a cell file, {', '.join(TASKS)}, a Gymnasium id, or module:Class"
+    )
     add_out_argument(parser)
     parser.add_argument("--preset", choices=("compact", "paper"), help="default: compact")
     parser.add_argument(
@@ -128,6 +142,7 @@ def add_training_arguments(parser: argparse.ArgumentParser) -> None:
 def add_simulation_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="a shipped model's name, a model file, or a run's folder")
     add_seed_argument(parser)
+    parser.add_argument("--cell", type=user_path, metavar="FILE", help="put a cell's model in this other cell")
     parser.add_argument("--device", choices=PROVIDERS, default="cpu", help="where to plan; default: cpu")
     parser.add_argument("--video", type=_video_file, metavar="FILE", help="film the first 1,500 steps, as .mp4 or .gif")
     parser.add_argument("--record", type=user_path, metavar="PATH", help="keep the episodes in a new rosbag2 folder")

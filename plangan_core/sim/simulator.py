@@ -1,14 +1,15 @@
-"""A MuJoCo environment as a robot that keeps running, and holds still when it is not commanded."""
+"""A MuJoCo scene as a robot that keeps running, and holds still when it is not commanded."""
 
 from abc import ABC, abstractmethod
-from typing import Any, cast
+from typing import Any
 
 import mujoco
 import numpy as np
 
 from plangan_core.errors import InputError
 from plangan_core.runtime.protocol import SafetyReport, Step
-from plangan_core.tasks.task import Task
+from plangan_core.runtime.spec import TaskSpec
+from plangan_core.sim.hardware import Servo
 
 
 class Simulator(ABC):
@@ -16,20 +17,22 @@ class Simulator(ABC):
     applied_action: np.ndarray  # empty after a reset
     safety = SafetyReport()  # only an arm has a safety layer
 
-    def __init__(self, task: Task) -> None:
-        """Call `reset` before the first step."""
-        self.task, self.spec = task, task.spec
-        self.env = cast(Any, task.make_env().unwrapped)
+    def __init__(self, spec: TaskSpec, env: Any) -> None:
+        """`env` has MuJoCo's `model` and `data`. Call `reset` before the first step."""
+        self.spec, self.env = spec, env
+        self.step_s = spec.control_period_s  # that the latest step took
 
+    @abstractmethod
     def reset(self, seed: int | None = None, position: np.ndarray | None = None) -> None:
         """Start again, with the object at `position` (x, y) if the task lets it be placed."""
-        if position is not None:
-            raise InputError(f"in {self.spec.name} only a seed chooses the start")
-        self._begin(self.env.reset(seed=seed)[0]["observation"])
 
     @abstractmethod
     def step(self, command: np.ndarray | None) -> None:
-        """Advance one control period. With no command, or an empty one, the robot holds."""
+        """Advance one control step. With no command, or an empty one, the robot holds."""
+
+    def servo(self) -> Servo:
+        """Its arm, to be driven as hardware in place of `step`."""
+        raise InputError(f"{self.spec.name} has no arm to play: that needs a cell or a Fetch task")
 
     def report(self, episode: int = 0, step: int = 0) -> Step:
         return Step(episode, step, self.observation, self.applied_action, safety=self.safety)

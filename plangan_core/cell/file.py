@@ -1,0 +1,222 @@
+"""Reads a cell file. Every refusal is one line, which names the key and the cure."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field, field_validator, model_validator
+
+from plangan_core.cell import outlines
+from plangan_core.cell.arm_models import SHIPPED_ARMS, read_chain
+from plangan_core.cell.description import Cell, Chain, Obstacle, Part, Table, Tool, rectangle
+from plangan_core.cell.free_space import free_space
+from plangan_core.cell.reach import find_reach
+from plangan_core.errors import InputError
+from plangan_core.schema import Number, Schema, read_yaml, validate
+from plangan_core.vectors import AXES
+
+MAX_OBSTACLES = 30
+
+Positive = Annotated[Number, Field(gt=0)]
+Coordinate = Annotated[Number, Field(ge=-1e4, le=1e4)]
+_Point = tuple[Coordinate, Coordinate]
+
+_MAX_TABLE_M = 10.0
+_TOOL_LENGTH_M = 0.1
+_FLANGE_CLEARANCE_M = 0.02  # over the part and the obstacles
+_REACH_MARGIN_M = 0.1  # beyond the table
+_LEAST_ROOM_M = 0.02  # the side of a square as large as the places where the part may be
+_FULL_SIZE_ARM_M = 1.0  # the length of one that suits the default table
+_SMALL_TABLES = {"so101": Table(center=(0.22, 0.0, 0.0), size=(0.3, 0.6))}
+
+
+class OutOfReachError(InputError):
+    """It holds the cell, so that what is wrong can be drawn."""
+
+    def __init__(self, message: str, cell: Cell) -> None:
+        super().__init__(message)
+        self.cell = cell
+
+
+class _Part(Schema):
+    box: tuple[Positive, Positive, Positive] | None = None
+    cylinder: tuple[Positive, Positive] | None = None
+    outline: tuple[_Point, ...] | None = Field(default=None, min_length=3)
+    height: Positive | None = None
+    mesh: str | None = None
+    scale: Positive | None = None
+    mass: Number = Field(default=0.2, ge=0.005, le=20)
+    friction: Number = Field(default=0.5, ge=0.1, le=1.5)
+    center_of_mass: _Point | None = None
+
+    @model_validator(mode="after")
+    def _has_one_shape(self) -> "_Part":
+        if sum(shape is not None for shape in (self.box, self.cylinder, self.outline, self.mesh)) != 1:
+            raise ValueError("give exactly one of box, cylinder, outline and mesh")
+        if (self.outline is None) != (self.height is None):
+            raise ValueError("an outline needs a height, and no other shape takes one")
+        if self.scale and self.mesh is None:
+            raise ValueError("only a mesh takes a scale")
+        return self
+
+
+class _Arm(Schema):
+    model: str
+    tool_frame: str = Field(default="tool0", min_length=1)
+    tool_axis: str = "z"
+
+    @field_validator("tool_axis")
+    @classmethod
+    def _is_an_axis(cls, name: str) -> str:
+        if name not in AXES:
+            raise ValueError(f"must be one of {', '.join(AXES)}")
+        return name
+
+
+class _Tool(Schema):
+    diameter: Number = Field(default=0.02, ge=0.004, le=0.1)
+    length: Number | None = Field(default=None, ge=0.03, le=0.5)
+
+
+class _Table(Schema):
+    center: tuple[Coordinate, Coordinate, Coordinate] | None = None
+    size: tuple[Positive, Positive] | None = None
+
+
+class _Tolerance(Schema):
+    position: Number = Field(default=0.01, ge=0.002, le=0.1)
+    angle: None = None
+
+    @field_validator("angle", mode="before")
+    @classmethod
+    def _is_absent(cls, angle: Any) -> None:
+        if angle is not None:
+            raise ValueError("goals are points in this release, so leave it out")
+
+
+class _Obstacle(Schema):
+    center: _Point
+    size: tuple[Positive, Positive, Positive]
+
+
+class _CellFile(Schema):
+    skill: str = "push"
+    arm: _Arm = _Arm(model="panda")
+    tool: _Tool = _Tool()
+    part: _Part
+    table: _Table = _Table()
+    tolerance: _Tolerance = _Tolerance()
+    obstacles: tuple[_Obstacle, ...] = Field(default=(), max_length=MAX_OBSTACLES)
+
+    @field_validator("skill")
+    @classmethod
+    def _is_push(cls, skill: str) -> str:
+        if skill != "push":
+            raise ValueError("a cell's only skill in this release is push")
+        return skill
+
+    @field_validator("arm", mode="before")
+    @classmethod
+    def _may_be_a_name(cls, arm: Any) -> Any:
+        return {"model": arm} if isinstance(arm, str) else arm
+
+    @field_validator("tolerance", mode="before")
+    @classmethod
+    def _may_be_a_number(cls, tolerance: Any) -> Any:
+        return tolerance if isinstance(tolerance, dict) else {"position": tolerance}
+
+
+def read_cell(file: str | Path) -> Cell:
+    path = Path(file).expanduser()
+    given = validate(_CellFile, read_yaml(path, drop_empty=True), str(path))
+    with _under(path, "part"):
+        part = _part(given.part, path.parent)
+    with _under(path, "arm"):
+        arm = _arm(given.arm, path.parent)
+    with _under(path, "table"):
+        table = _table(given.table, arm)
+    with _under(path, "obstacles"):
+        obstacles = tuple(_obstacle(each, table) for each in given.obstacles)
+    with _under(path, "tool"):
+        tool = _tool(given.tool, max([part.height, *(each.size[2] for each in obstacles)]))
+    cell = Cell(part=part, tool=tool, table=table, tolerance=given.tolerance.position, obstacles=obstacles, arm=arm)
+    with _under(path, "table"):
+        return _within_reach(cell, arm)
+
+
+@contextmanager
+def _under(path: Path, key: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        error.args = (f"{path}: {key}: {error}",)
+        raise
+
+
+def _part(given: _Part, folder: Path) -> Part:
+    if given.box:
+        solid = outlines.prism(rectangle(*given.box[:2]), given.box[2])
+    elif given.cylinder:
+        solid = outlines.cylinder(*given.cylinder)
+    elif given.outline and given.height:
+        solid = outlines.prism(given.outline, given.height)
+    else:
+        solid = outlines.mesh(folder / Path(given.mesh or "").expanduser(), given.scale or 1.0)
+    return outlines.centred_part(solid, given.mass, given.friction, given.center_of_mass)
+
+
+def _arm(given: _Arm, folder: Path) -> Chain:
+    path = SHIPPED_ARMS.get(given.model.lower()) or folder / Path(given.model).expanduser()
+    if not path.suffix:
+        raise InputError(
+            f"'{given.model}' is neither a shipped arm ({', '.join(SHIPPED_ARMS)}) nor a URDF or MJCF file"
+        )
+    return read_chain(path, given.tool_frame, AXES[given.tool_axis])
+
+
+def _table(given: _Table, arm: Chain) -> Table:
+    scale = 1.0 if arm.name in SHIPPED_ARMS else round(arm.length / _FULL_SIZE_ARM_M, 1)
+    usual = _SMALL_TABLES.get(arm.name) or Table(center=(0.5 * scale, 0.0, 0.0), size=(0.6 * scale, 0.8 * scale))
+    table = Table(center=given.center or usual.center, size=given.size or usual.size)
+    if max(*table.size, *map(abs, table.center)) > _MAX_TABLE_M:
+        raise InputError(f"it spans {table}, and the limit is {_MAX_TABLE_M:g} m: give it in metres")
+    return table
+
+
+def _obstacle(given: _Obstacle, table: Table) -> Obstacle:
+    if not table.holds(given.center):
+        raise InputError(f"the one at {list(given.center)} is off the table, which spans {table}: give it in metres")
+    if given.size[2] > outlines.SIZES_M[1] - _FLANGE_CLEARANCE_M:
+        raise InputError(f"the one at {list(given.center)} is {given.size[2]:g} m tall, which no tool can reach over")
+    return Obstacle(center=given.center, size=given.size)
+
+
+def _tool(given: _Tool, tallest_m: float) -> Tool:
+    least_m = round(tallest_m + _FLANGE_CLEARANCE_M, 4)
+    if given.length and given.length < least_m:
+        raise InputError(f"the arm would hit what is {tallest_m:g} m tall: its length must be at least {least_m:g}")
+    return Tool(diameter=given.diameter, length=given.length or max(_TOOL_LENGTH_M, least_m))
+
+
+def _within_reach(cell: Cell, arm: Chain) -> Cell:
+    table, part_m = cell.table, 2 * cell.part.radius
+    if min(table.size) < part_m + _LEAST_ROOM_M:
+        raise InputError(f"it is too small for a part that turns in a circle of {part_m:.3f} m: make it larger")
+    reach = find_reach(arm, cell.tool, table, (cell.push_height, cell.travel_height), _REACH_MARGIN_M)
+    if reach is None or not reach.pushing:
+        raise OutOfReachError(
+            f"at {table} and z {table.height:g}, it is beyond the reach of {arm.name} with its tool pointing down: "
+            f"bring its center to about {0.4 * arm.length:.2f} m from the base"
+            + ("" if arm.name in SHIPPED_ARMS else ", or correct the arm's tool_frame and tool_axis"),
+            cell,
+        )
+    cell = replace(cell, reach=reach)
+    if free_space(cell).roomy.area < _LEAST_ROOM_M**2:
+        raise OutOfReachError(
+            f"too little of it is within the reach of {arm.name}, and clear, for the tool to go round a part of "
+            f"{part_m:.3f} m: bring its center to about {0.4 * arm.length:.2f} m from the base, or use a smaller part",
+            cell,
+        )
+    return cell

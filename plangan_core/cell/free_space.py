@@ -1,0 +1,70 @@
+"""Where on its table the part may be, and where the tool. Points are (x, y) in metres."""
+
+from functools import lru_cache
+
+import numpy as np
+import shapely
+from shapely import Geometry, Polygon
+
+from plangan_core.cell.description import Cell, Obstacle, Rings, Table
+
+_PASSING_M = 0.008  # between the tool and the part, as it goes round
+_CLEAR_M = 0.004  # from an obstacle
+_OVERHANG_M = 0.04  # of the tool beyond the table, to push back a part that lies at its edge
+_SEGMENTS = 4  # in a quarter circle
+
+
+class FreeSpace:
+    """A part is taken for the circle that holds it, since a goal does not say how it is to be turned."""
+
+    def __init__(self, cell: Cell) -> None:
+        assert cell.reach is not None
+        part_m, tool_m = cell.part.radius, cell.tool.diameter / 2
+        table, reach = footprint(cell.table), polygon(cell.reach.pushing)
+        self.obstacles = shapely.union_all([footprint(each) for each in cell.obstacles])
+        # For the tool's tip: as it pushes, and as it passes over the part and the obstacles.
+        over_table = table.buffer(tool_m + _OVERHANG_M, join_style="mitre")
+        self.tool = (reach & over_table) - _grown(self.obstacles, tool_m + _CLEAR_M)
+        self.tool_above = polygon(cell.reach.travelling) & over_table
+        # For the part's centre. It is wholly on the table, and the arm can reach all round it.
+        within_reach = table.buffer(-part_m) & _grown(reach, -(part_m + tool_m + _PASSING_M))
+        self.part = within_reach - _grown(self.obstacles, part_m + _CLEAR_M)
+        # Here the tool can also pass between it and any obstacle.
+        self.roomy = within_reach - _grown(self.obstacles, part_m + 2 * tool_m + _PASSING_M + 2 * _CLEAR_M)
+        shapely.prepare([self.tool_above, self.tool, self.part, self.roomy])
+
+    def sample(self, rng: np.random.Generator) -> np.ndarray:
+        """A place for the part, drawn evenly from the largest roomy piece."""
+        triangles = shapely.get_parts(shapely.constrained_delaunay_triangles(largest_piece(self.roomy)))
+        areas = shapely.area(triangles)
+        corners = shapely.get_coordinates(rng.choice(triangles, p=areas / areas.sum()))[:3]
+        return np.asarray(rng.dirichlet(np.ones(3)) @ corners)
+
+
+@lru_cache(maxsize=16)
+def free_space(cell: Cell) -> FreeSpace:
+    return FreeSpace(cell)
+
+
+def footprint(box: Table | Obstacle) -> Polygon:
+    centre, half_size = np.array(box.center[:2]), np.array(box.size[:2]) / 2
+    return shapely.box(*(centre - half_size), *(centre + half_size))
+
+
+def polygon(rings: Rings) -> Polygon:
+    return Polygon(rings[0], rings[1:]) if rings else Polygon()
+
+
+def largest_piece(region: Geometry) -> Polygon:
+    return max(shapely.get_parts(region), key=lambda piece: piece.area, default=Polygon())
+
+
+def nearest_point(region: Geometry, point: np.ndarray) -> np.ndarray:
+    """`point` itself, if it lies in the region."""
+    if shapely.intersects_xy(region, *point):
+        return point
+    return np.asarray(shapely.get_coordinates(shapely.shortest_line(region, shapely.Point(point)))[0])
+
+
+def _grown(region: Geometry, metres: float) -> Geometry:
+    return region.buffer(metres, quad_segs=_SEGMENTS)

@@ -1,0 +1,148 @@
+"""Finds where an arm can work on a table, by inverse kinematics on a grid."""
+
+import math
+from collections import deque
+from functools import lru_cache
+from itertools import pairwise, product
+
+import numpy as np
+import shapely
+
+from plangan_core.cell.description import Chain, Reach, Rings, Table, Tool
+from plangan_core.cell.free_space import footprint, largest_piece, nearest_point
+from plangan_core.cell.kinematics import Kinematics, link_radius
+from plangan_core.vectors import unit
+
+_NEAREST = 0.18  # of the arm's length, from its first joint: nearer, the tool might hit the arm itself
+_HOMES = (0.4, 0.3, 0.5, 0.6)  # of the arm's length: how far out to look for a first posture
+_STARTS = 24
+_GRID_LINES = 14  # along the arm's length
+_BISECTIONS = 4
+_ERROR_M = _DETAIL_M = 0.001
+_PUSH_TILT, _TRAVEL_TILT = math.radians(1.5), math.radians(25)
+_LEAST_SPEED_M_S = 0.15
+
+_Node = tuple[int, int]
+
+
+@lru_cache(maxsize=16)
+def find_reach(chain: Chain, tool: Tool, table: Table, heights: tuple[float, float], margin_m: float) -> Reach | None:
+    """Within `margin_m` of the table, with the tip at the `heights` of a push and of travel. None if there is none."""
+    base, length = np.array(chain.joints[0].anchor[:2]), chain.length
+    bounds, bearing = footprint(table).buffer(margin_m), math.atan2(*(table.center[:2] - base)[::-1])
+    for share in _HOMES:
+        home = nearest_point(footprint(table), base + share * length * np.array([math.cos(bearing), math.sin(bearing)]))
+        if (posture := _best_posture(chain, tool, table, heights[0], home)) is not None:
+            pushing, travelling = (
+                _flood(_Probe(chain, tool, table, each, posture), home, length / _GRID_LINES, bounds)
+                for each in (heights[:1], heights)
+            )
+            return Reach(
+                posture=tuple(posture.round(6).tolist()), pushing=_rings(pushing), travelling=_rings(travelling)
+            )
+    return None
+
+
+class _Probe:
+    def __init__(self, chain: Chain, tool: Tool, table: Table, heights: tuple[float, ...], posture: np.ndarray) -> None:
+        self.kinematics, self.posture = Kinematics(chain, tool, posture), posture
+        self._chain, self._table, self._heights = chain, table, heights
+
+    def reach(self, point: np.ndarray, start: np.ndarray, iterations: int = 8) -> np.ndarray | None:
+        """The joints that push at (x, y), as found from those of `start`. None if the arm cannot work there."""
+        chain, kinematics = self._chain, self.kinematics
+        if not chain.joints[0].prismatic and math.dist(point, chain.joints[0].anchor[:2]) < _NEAREST * chain.length:
+            return None
+        kinematics.joints = start
+        if not self._arrives(np.append(point, self._heights[0]), _PUSH_TILT, iterations):
+            return None
+        joints = kinematics.joints
+        lowest = self._table.height + link_radius(chain)
+        if any(z < lowest and self._table.holds((x, y)) for x, y, z in kinematics.anchors[2:]):
+            return None
+        if kinematics.level_speed() < _LEAST_SPEED_M_S:
+            return None
+        lifts = all(self._arrives(np.append(point, height), _TRAVEL_TILT, iterations) for height in self._heights[1:])
+        return joints if lifts else None
+
+    def _arrives(self, place: np.ndarray, max_tilt: float, iterations: int) -> bool:
+        self.kinematics.solve(place, iterations)
+        return math.dist(self.kinematics.tip, place) < _ERROR_M and self.kinematics.tilt < max_tilt
+
+
+def _best_posture(chain: Chain, tool: Tool, table: Table, height: float, home: np.ndarray) -> np.ndarray | None:
+    """From random starts: one that reaches far, with its elbow high and its joints far from their limits."""
+    rng = np.random.default_rng(0)
+    low, high = np.array([joint.limits or (-math.tau, math.tau) for joint in chain.joints]).T
+    middle, half_range = (low + high) / 2, (high - low) / 2
+    probe, scored = _Probe(chain, tool, table, (height,), middle), []
+    for _ in range(_STARTS):
+        start = middle + np.minimum(0.8 * half_range, math.pi) * rng.uniform(-1, 1, len(middle))
+        if (joints := probe.reach(home, start, iterations=40)) is not None:
+            probe.kinematics.joints = joints
+            elbow = probe.kinematics.anchors[:, 2].mean() / chain.length
+            nearness_to_limits = np.mean(((joints - middle) / half_range) ** 2)
+            scored.append((10 * (elbow + _stretch(probe, home, joints, chain)) - nearness_to_limits, joints))
+    return max(scored, key=lambda each: each[0])[1] if scored else None
+
+
+def _stretch(probe: _Probe, home: np.ndarray, joints: np.ndarray | None, chain: Chain) -> float:
+    """How much farther out than `home` these joints can go, in lengths of the arm."""
+    step, steps = unit(home - chain.joints[0].anchor[:2]) * chain.length / _GRID_LINES, 0
+    while joints is not None and steps < _GRID_LINES:
+        steps += 1
+        joints = probe.reach(home + steps * step, joints)
+    return steps / _GRID_LINES
+
+
+def _flood(probe: _Probe, home: np.ndarray, spacing_m: float, bounds: shapely.Polygon) -> shapely.Geometry:
+    """Each node is tried from its neighbour's joints, so the arm can go everywhere without turning itself over."""
+
+    def place(node: _Node) -> np.ndarray:
+        return home + spacing_m * np.array(node)
+
+    def neighbours(node: _Node) -> list[_Node]:
+        return [(node[0] + x, node[1] + y) for x, y in ((1, 0), (0, 1), (-1, 0), (0, -1))]
+
+    if probe.reach(home, probe.posture) is None:
+        return shapely.Polygon()
+    found: dict[_Node, np.ndarray | None] = {(0, 0): probe.posture}
+    queue = deque([((0, 0), probe.posture)])
+    while queue:
+        node, joints = queue.popleft()
+        for other in neighbours(node):
+            if other not in found and bounds.distance(shapely.Point(place(other))) < 1.5 * spacing_m:
+                found[other] = reached = probe.reach(place(other), joints)
+                if reached is not None:
+                    queue.append((other, reached))
+
+    inside = {node: joints for node, joints in found.items() if joints is not None}
+    edges = {
+        (node, other): _last_point(probe, place(node), place(other), joints)
+        for node, joints in inside.items()
+        for other in neighbours(node)
+        if other in found and other not in inside
+    }
+    squares = []  # marching squares
+    for x, y in {(x - left, y - down) for x, y in inside for left, down in product((0, 1), repeat=2)}:
+        ring = [(x, y), (x + 1, y), (x + 1, y + 1), (x, y + 1), (x, y)]
+        sides = [side for first, second in pairwise(ring) for side in ((first, second), (second, first))]
+        points = [place(node) for node in ring if node in inside] + [edges[side] for side in sides if side in edges]
+        squares.append(shapely.multipoints(points).convex_hull)
+    return shapely.union_all(squares) & bounds
+
+
+def _last_point(probe: _Probe, inner: np.ndarray, outer: np.ndarray, joints: np.ndarray) -> np.ndarray:
+    """In reach, on the way from a point that is to one that is not."""
+    for _ in range(_BISECTIONS):
+        middle = (inner + outer) / 2
+        if (reached := probe.reach(middle, joints)) is None:
+            outer = middle
+        else:
+            inner, joints = middle, reached
+    return inner
+
+
+def _rings(region: shapely.Geometry) -> Rings:
+    rings = shapely.get_rings(largest_piece(region).simplify(_DETAIL_M / 2))
+    return tuple(tuple(map(tuple, shapely.get_coordinates(each).round(5).tolist())) for each in rings)

@@ -1,0 +1,64 @@
+"""Turns a waypoint into a push: how the gripper is to get behind the object, and how many steps that may take."""
+
+import math
+
+import numpy as np
+
+from plangan_core.cell.roadmap import find_heading
+from plangan_core.runtime.goal import Approach, Goal, Result
+from plangan_core.runtime.spec import TaskSpec
+from plangan_core.vectors import unit
+
+WAYPOINT_TOLERANCE = 0.4  # length scales
+
+_STEPS_PER_MOVE = 5.0
+_STEPS_PER_SCALE = 3.25
+_APPROACH_STEPS = {Approach.PLANNED: 12, Approach.FROM_ABOVE: 12, Approach.DRAG: 60}
+_LIFT_STEPS_PER_ACTION = 2.5  # for each full step of a cell's tool between pushing and travelling
+_SHARP_TURN = math.radians(60)
+
+
+class Escalation:
+    """After a failure the gripper goes over the top, and after two that leave the object stuck it drags."""
+
+    def __init__(self) -> None:
+        self.failed = False  # the latest move
+        self._stuck = 0  # moves in a row
+        self._heading: np.ndarray | None = None  # of the latest move: the gripper is behind the object as seen along it
+
+    def observe(self, move: Goal, result: Result, *, failed: bool, stuck: bool) -> None:
+        self.failed, self._stuck = failed, self._stuck + 1 if stuck else 0
+        self._heading = unit(move.target[:2] - result.path[0, :2])
+
+    def approach(self, heading: np.ndarray, *, crowded: bool, no_room: bool = False) -> Approach:
+        """For a move along the unit vector (x, y). `crowded` says that walking round the object might hit something."""
+        if no_room or self._stuck % 3 == 2:
+            return Approach.DRAG
+        turns_sharply = self._heading is None or heading @ self._heading < math.cos(_SHARP_TURN)
+        return Approach.FROM_ABOVE if self.failed or (turns_sharply and crowded) else Approach.PLANNED
+
+
+def push_to(task: TaskSpec, start: np.ndarray, end: np.ndarray, approach: Approach, *, waypoint: bool) -> Goal:
+    """A push that takes twice as long as expected has stalled, and does better to begin again."""
+    budget = round(2 * expected_steps(task, start, end, approach))
+    return Goal(end, waypoint_tolerance_m(task) if waypoint else 0.0, budget, pass_through=waypoint, approach=approach)
+
+
+def waypoint_tolerance_m(task: TaskSpec) -> float:
+    return WAYPOINT_TOLERANCE * task.length_scale_m
+
+
+def modelled_steps(task: TaskSpec, length_m: np.ndarray | float) -> np.ndarray | float:
+    """The optimistic model: an empty table, and the gripper already near its place."""
+    return _STEPS_PER_MOVE + _STEPS_PER_SCALE * length_m / task.length_scale_m
+
+
+def expected_steps(task: TaskSpec, start: np.ndarray, end: np.ndarray, approach: Approach) -> float:
+    length_m, lift_steps = math.dist(start, end), 0.0
+    if task.cell and task.arm:
+        heading = find_heading(task.cell, start[:2], end[:2])
+        length_m = heading.remaining_m if heading else length_m
+        lift_steps = (
+            _LIFT_STEPS_PER_ACTION * (task.cell.travel_height - task.cell.push_height) / task.arm.metres_per_action
+        )
+    return float(modelled_steps(task, length_m)) + _APPROACH_STEPS[approach] + lift_steps

@@ -1,0 +1,39 @@
+"""What is known of an arm and its part at one step, and what a task must say about them."""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from plangan_core.cell.description import Cell
+from plangan_core.frames import Pose
+from plangan_core.runtime.box import Box
+from plangan_core.runtime.spec import TaskSpec
+
+
+class State(NamedTuple):
+    """Vectors have shape (3,), in metres, in the model's frame."""
+
+    tool: np.ndarray
+    part: Pose
+    tool_move: np.ndarray = np.zeros(3)  # in the last step, as is the next
+    part_move: np.ndarray = np.zeros(3)
+    width_m: float = 0.0  # between the fingers, if there are any
+
+
+class ArmSkill(Protocol):
+    """A task that an arm does at a table. Only it knows the layout of its observation."""
+
+    @property
+    def spec(self) -> TaskSpec: ...
+
+    @property
+    def cell(self) -> Cell: ...
+
+    @property
+    def tool_limits(self) -> Box: ...
+
+    @property
+    def step_m(self) -> float:
+        """What a free tool covers under a full-scale action."""
+
+    def observe(self, state: State) -> np.ndarray: ...

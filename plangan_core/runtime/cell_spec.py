@@ -1,0 +1,62 @@
+"""A cell's task: its observation, and the sizes that follow from its part and its tool."""
+
+import numpy as np
+
+from plangan_core.cell.description import Cell
+from plangan_core.cell.free_space import free_space
+from plangan_core.runtime.box import Box
+from plangan_core.runtime.spec import Arm, Pushing, TaskSpec
+
+# The observation. Metres, in the arm's base frame.
+TOOL = slice(0, 3)  # its tip
+PART = slice(3, 6)  # its centre
+HEADING = slice(6, 8)  # the cosine and the sine of the part's yaw
+TOOL_MOVE = slice(8, 10)  # along x and y, in the last step
+
+_STEP_SHARE = 0.5  # of the length scale
+_STEPS_M = (0.015, 0.035)
+_LANDING_CLEARANCE_M = 0.012
+_HEADROOM_M = 0.2  # over the height of travel, where an arm may be parked
+
+
+def cell_spec(cell: Cell, trained: TaskSpec | None = None) -> TaskSpec:
+    """A model that was `trained` in another cell keeps its own step and unit of length."""
+    part, tool_m = cell.part, cell.tool.diameter / 2
+    scale_m = round(part.radius + tool_m, 4)
+    step_m = round(float(np.clip(_STEP_SHARE * scale_m, *_STEPS_M)), 4)
+    min_x, min_y, max_x, max_y = np.round(np.add(free_space(cell).part.bounds, [-5e-5, -5e-5, 5e-5, 5e-5]), 4).tolist()
+    return TaskSpec(
+        name=cell.skill_name,
+        observation_dim=TOOL_MOVE.stop,
+        actions=Box((-1.0,) * 3, (1.0,) * 3),
+        achieved_index=PART.start,
+        tolerance_m=cell.tolerance,
+        length_scale_m=trained.length_scale_m if trained else scale_m,
+        workspace=Box((min_x, min_y, cell.rest_height), (max_x, max_y, cell.rest_height)),
+        control_period_s=0.12,
+        episode_steps=100,
+        arm=trained.arm if trained else Arm(position_index=TOOL.start, metres_per_action=step_m, position_gain=0.85),
+        pushing=Pushing(
+            object_radius_m=(part.radius + part.inner_radius) / 2,
+            inner_radius_m=part.inner_radius,
+            finger_radius_m=tool_m,
+            standoff_m=part.radius + tool_m + _LANDING_CLEARANCE_M,
+            push_height_m=cell.push_height,
+            touch_height_m=cell.table.height + part.height,
+            travel_height_m=cell.travel_height,
+        ),
+        cell=cell,
+    )
+
+
+def tool_limits(cell: Cell) -> Box:
+    """For the safety layer: the box round where the tool may be."""
+    min_x, min_y, max_x, max_y = np.round(free_space(cell).tool.bounds, 4).tolist()
+    lowest = round((cell.table.height + cell.push_height) / 2, 4)
+    return Box((min_x, min_y, lowest), (max_x, max_y, round(cell.travel_height + _HEADROOM_M, 4)))
+
+
+def outline_at(cell: Cell, observation: np.ndarray) -> np.ndarray:
+    """(corners, 2): the part's outline where it is observed."""
+    cos, sin = observation[HEADING]
+    return np.asarray(observation[PART][:2] + cell.part.corners @ [[cos, sin], [-sin, cos]])

@@ -1,0 +1,1 @@
+"""MuJoCo scenes built from a cell, simulated hardware, and worlds."""

@@ -1,0 +1,47 @@
+"""Simulated hardware behind a `RobotAdapter`, on a simulated clock: what `robot_bridge` is to a real arm."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from plangan_core.robot.adapter import TWIST_PERIOD_S, RobotAdapter
+from plangan_core.runtime.protocol import Step
+from plangan_core.sim.hardware import PERIOD_S, Measurement, SimulatedHardware
+
+
+class BridgedArm:
+    """`now` is in seconds. `spoil` may change a measurement on its way."""
+
+    def __init__(self, adapter: RobotAdapter, hardware: SimulatedHardware) -> None:
+        self.adapter, self.hardware = adapter, hardware
+        self.spoil: Callable[[Measurement], Measurement] = lambda measurement: measurement
+        self.twist = np.zeros(3)  # the latest sent
+        self._ticks = 0
+
+    @property
+    def now(self) -> float:
+        return self._ticks * PERIOD_S
+
+    def due_step(self) -> Step | None:
+        """The next observation, if its time has come."""
+        return self.adapter.step(self.now) if self.now > self.adapter.step_due_at - PERIOD_S / 2 else None
+
+    def tick(self, *, commanded: bool = False) -> None:
+        """Advance by `PERIOD_S`. `commanded` says that the adapter has just taken a command."""
+        adapter = self.adapter
+        if adapter.enabled and (commanded or self._ticks % round(TWIST_PERIOD_S / PERIOD_S) == 0):
+            self.twist, width_m = adapter.motion(self.now)
+            self.hardware.move(self.now, self.twist)
+            if width_m is not None:
+                self.hardware.grip(width_m)
+        self._ticks += 1
+        for measurement in self.hardware.step(self.now):
+            time, tool, part, seen_width_m, force = self.spoil(measurement)
+            if force is not None:
+                adapter.see_force(time, force)
+            if tool is not None:
+                adapter.see_gripper(time, tool)
+            if part is not None:
+                adapter.see_object(time, part)
+            if seen_width_m is not None:
+                adapter.see_fingers(time, seen_width_m)

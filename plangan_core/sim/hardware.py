@@ -1,0 +1,123 @@
+"""Simulated hardware: an arm that takes velocities, and whose measurements are noisy, late or lost."""
+
+import math
+from collections import deque
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from plangan_core.frames import Pose
+
+PERIOD_S = 0.01
+
+_STEPS_PER_MEASUREMENT = 2
+
+
+@dataclass(frozen=True, kw_only=True)
+class NoiseModel:
+    command_timeout_s: float = 0.1
+    gain: float = 1.0  # of the velocity
+    lag_s: float = 0.0  # its time constant, beyond the arm's own
+    noise_m: float = 0.0  # standard deviation of each coordinate
+    latency_s: float = 0.0  # of each measurement
+    dropped: float = 0.0  # share of the measurements, and of the commands
+    force_sensor: bool = False
+
+
+class Measurement(NamedTuple):
+    """In the model's frame. Each part is None if its message was lost."""
+
+    time: float
+    gripper: Pose | None
+    object: Pose | None
+    width_m: float | None
+    force: np.ndarray | None  # (3,), newtons on the gripper
+
+
+class Servo(Protocol):
+    """An arm and its part in a MuJoCo scene. What it tells of them is true, and in the model's frame."""
+
+    model: Any
+    data: Any
+    part_size_m: float  # across which a tracker's noise becomes an angle
+
+    def restart(self) -> None:
+        """The arm has been put somewhere else."""
+
+    def drive(self, velocity: np.ndarray, width_m: float, seconds: float) -> None: ...
+
+    def tool_pose(self) -> Pose:
+        """Its z axis runs along the tool."""
+
+    def part_pose(self) -> Pose: ...
+
+    def width_m(self) -> float | None:
+        """Between the fingers, if there are any."""
+
+    def force(self) -> np.ndarray:
+        """(3,), newtons, on the tool."""
+
+
+class SimulatedHardware:
+    def __init__(self, servo: Servo, noise: NoiseModel, seed: int) -> None:
+        self._servo, self._noise, self._rng = servo, noise, np.random.default_rng(seed)
+        self._steps = 0
+        self.forget()
+
+    @property
+    def motion_to_come(self) -> np.ndarray:
+        """What has been commanded, and is still held up by the lag."""
+        return self._noise.lag_s * self._velocity
+
+    def forget(self) -> None:
+        """Every command, and every measurement that has not arrived."""
+        self._servo.restart()
+        self._command, self._commanded_at = np.zeros(3), -math.inf
+        self._later_commands: deque[tuple[np.ndarray, float]] = deque()
+        self._velocity: np.ndarray = np.zeros(3)
+        self._width_m = 0.0
+        self._on_their_way: deque[Measurement] = deque()
+
+    def move(self, now: float, velocity: np.ndarray) -> None:
+        """From `now` on, even if the simulation has fallen behind that."""
+        if self._arrives() and np.isfinite(velocity).all():
+            self._later_commands.append((velocity, now))
+
+    def grip(self, width_m: float) -> None:
+        if self._arrives() and math.isfinite(width_m):
+            self._width_m = width_m
+
+    def step(self, now: float) -> list[Measurement]:
+        """Advance by `PERIOD_S`, to `now`, and give the measurements that arrive."""
+        noise = self._noise
+        while self._later_commands and self._later_commands[0][1] < now - PERIOD_S / 2:
+            self._command, self._commanded_at = self._later_commands.popleft()
+        if now - self._commanded_at > noise.command_timeout_s:
+            self._velocity = self._command = np.zeros(3)
+        kept = math.exp(-PERIOD_S / noise.lag_s) if noise.lag_s else 0.0
+        self._velocity = kept * self._velocity + (1 - kept) * noise.gain * self._command
+        self._servo.drive(self._velocity, self._width_m, PERIOD_S)
+
+        self._steps += 1
+        if self._steps % _STEPS_PER_MEASUREMENT == 0:
+            self._on_their_way.append(self._measure(now))
+        due = sum(now - each.time > noise.latency_s - PERIOD_S / 2 for each in self._on_their_way)
+        return [self._on_their_way.popleft() for _ in range(due)]
+
+    def _measure(self, now: float) -> Measurement:
+        servo = self._servo
+        tool_error, part_error, turn_error = self._rng.normal(0, self._noise.noise_m, (3, 3))
+        tool, part = servo.tool_pose(), servo.part_pose()
+        wobble = Rotation.from_rotvec(turn_error / servo.part_size_m).as_matrix()
+        return Measurement(
+            now,
+            Pose(tool.position + tool_error, tool.rotation) if self._arrives() else None,
+            Pose(part.position + part_error, wobble @ part.rotation) if self._arrives() else None,
+            servo.width_m() if self._arrives() else None,
+            servo.force() if self._noise.force_sensor and self._arrives() else None,
+        )
+
+    def _arrives(self) -> bool:
+        return bool(self._rng.random() >= self._noise.dropped)

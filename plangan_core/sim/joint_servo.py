@@ -1,0 +1,86 @@
+"""A cell's arm in MuJoCo. Inverse kinematics turn the tool's velocity into targets for a servo at each joint."""
+
+import mujoco
+import numpy as np
+
+from plangan_core.cell.description import Cell
+from plangan_core.cell.kinematics import TIP, Kinematics, add_arm
+from plangan_core.frames import Pose
+from plangan_core.sim import scene as scenes
+from plangan_core.sim.contacts import force_on
+from plangan_core.sim.world import World
+
+_SATURATES_AT = 0.02  # radians or metres of error, at which a servo gives all its effort
+_DAMPING_S = 0.06  # over the stiffness
+_LAG_S = 0.02  # what is left of that with the velocity fed forward
+_ROTOR_S2 = 0.015  # inertia, over the effort: as of geared motors, and enough to keep a saturated servo stable
+_MAX_FOLLOWING_ERROR_M = 0.05
+_TRANSFER_STEP_M = 0.05
+
+
+class JointServo:
+    """A `Servo`. The arm's own weight is compensated, so a joint's whole effort is left for the work."""
+
+    def __init__(self, cell: Cell, world: World) -> None:
+        assert cell.arm is not None
+        assert cell.reach is not None
+        scene = scenes.cell_scene(cell, world)
+        scenes.add_tool(add_arm(scene, cell.arm, cell.tool), cell.tool)
+        for joint in cell.arm.joints:
+            stiffness = joint.max_effort / _SATURATES_AT
+            scene.joint(joint.name).armature = _ROTOR_S2 * joint.max_effort
+            servo = scene.add_actuator(target=joint.name, trntype=mujoco.mjtTrn.mjTRN_JOINT)
+            servo.set_to_position(kp=stiffness, kv=stiffness * _DAMPING_S)
+            servo.forcerange = -joint.max_effort, joint.max_effort
+        self.model = scene.compile()
+        self.data = mujoco.MjData(self.model)
+        self.part_size_m = 2 * cell.part.radius
+        self._cell, self._world, self._posture = cell, world, np.array(cell.reach.posture)
+        self._kinematics = Kinematics(cell.arm, cell.tool, self._posture)
+        self._joints = [self.model.joint(joint.name).qposadr[0] for joint in cell.arm.joints]
+        self._tip = self.data.site(TIP)
+
+    def place(self, tool: np.ndarray, part: np.ndarray, yaw: float) -> None:
+        """Start again, with the tool ready to push. Both places are (x, y)."""
+        kinematics = self._kinematics
+        mujoco.mj_resetData(self.model, self.data)
+        kinematics.joints = self._posture
+        for waypoint in self._way_round_base(kinematics.tip[:2], tool):
+            kinematics.solve(np.append(waypoint, self._cell.push_height), iterations=10)
+        self.data.qpos[self._joints] = self.data.ctrl[:] = kinematics.joints
+        scenes.place_part(self.data, self._cell, part, yaw)
+        mujoco.mj_forward(self.model, self.data)
+        self.restart()
+
+    def restart(self) -> None:
+        self.setpoint = self._kinematics.tip
+
+    def drive(self, velocity: np.ndarray, width_m: float, seconds: float) -> None:
+        error = self.setpoint + velocity * seconds - self._tip.xpos
+        self.setpoint = self._tip.xpos + error.clip(-_MAX_FOLLOWING_ERROR_M, _MAX_FOLLOWING_ERROR_M)
+        speeds = self._kinematics.step(self.setpoint, seconds)
+        self.data.ctrl[:] = self._kinematics.joints + (_DAMPING_S - _LAG_S) * speeds
+        if self._world.patches:
+            patch = self._world.patch_under(self.data.body(scenes.PART).xpos[:2])
+            scenes.set_part_friction(self.model, (patch or self._cell.part).friction)
+        mujoco.mj_step(self.model, self.data, round(seconds / scenes.TIMESTEP_S))
+
+    def tool_pose(self) -> Pose:
+        return Pose(self._tip.xpos.copy(), self._tip.xmat.reshape(3, 3).copy())
+
+    def part_pose(self) -> Pose:
+        return scenes.part_pose(self.data)
+
+    def width_m(self) -> None:
+        return None
+
+    def force(self) -> np.ndarray:
+        return force_on([self.model.body(TIP).id], self.model, self.data)
+
+    def _way_round_base(self, start: np.ndarray, end: np.ndarray) -> np.ndarray:
+        """(waypoints, 2), on a spiral about the first joint: a straight line might pass through the arm."""
+        base = self._kinematics.anchors[0, :2]
+        first, last = complex(*(start - base)), complex(*(end - base))
+        shares = np.linspace(0, 1, 2 + int(abs(last - first) / _TRANSFER_STEP_M))[1:]
+        points = first * (last / first) ** shares
+        return np.asarray(base + np.stack([points.real, points.imag], 1))

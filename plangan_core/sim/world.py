@@ -1,0 +1,127 @@
+"""World files: what the simulator has and the model was never told. Only the simulator reads them."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import shapely
+from pydantic import Field
+
+from plangan_core.cell.description import Cell, Obstacle
+from plangan_core.cell.free_space import free_space, largest_piece
+from plangan_core.errors import InputError
+from plangan_core.schema import Number, Schema, read_yaml, validate
+from plangan_core.shipped import locate
+
+SHIPPED_WORLDS = Path(__file__).parent / "worlds"
+MAX_PARTS = 100
+
+# What the shipped worlds are drawn for: the middle of their route, the radius that holds their part, and its mass.
+_DRAWN_ABOUT, _DRAWN_RADIUS_M, _DRAWN_MASS_KG = np.array([1.34, 0.75]), 0.035, 2.0
+
+Point = tuple[Number, Number]  # x and y on the table, metres
+Length = Annotated[Number, Field(gt=0, le=2)]
+
+
+class _Rectangle(Schema):
+    center: Point
+    size: tuple[Length, ...]
+
+
+class Wall(_Rectangle):
+    size: tuple[Length, Length, Length]  # full lengths along x, y and z
+
+
+class Patch(_Rectangle):
+    size: tuple[Length, Length]
+    friction: Number = Field(ge=0, le=5)  # sliding friction under the part
+
+
+class World(Schema):
+    start: Point | None = None  # of the part; None draws it at random
+    targets: tuple[Point, ...] | None = Field(default=None, max_length=MAX_PARTS)  # None is those of `empty`
+    walls: tuple[Wall, ...] = Field(default=(), max_length=MAX_PARTS)
+    patches: tuple[Patch, ...] = Field(default=(), max_length=MAX_PARTS)
+    cube_mass: Number | None = Field(default=None, ge=0.01, le=100)  # kg, of any part; None is its own
+
+    def why_part_cannot_stand(self, cell: Cell, point: np.ndarray | Point) -> str | None:
+        """With a yaw of 0."""
+        where = f"the part at ({point[0]:g}, {point[1]:g})"
+        half_size = np.abs(cell.part.corners).max(0)
+        if not cell.table.holds(point, half_size):
+            return f"{where} is not wholly on the table, which spans {cell.table} (metres)"
+        boxes: Sequence[Wall | Obstacle] = [*self.walls, *cell.obstacles]
+        for box in boxes:
+            if covers(box, point, half_size):
+                return f"{where} overlaps the wall at {list(box.center)}"
+        return None
+
+    def patch_under(self, point: np.ndarray) -> Patch | None:
+        return next((patch for patch in reversed(self.patches) if covers(patch, point)), None)
+
+
+def covers(box: _Rectangle | Obstacle, point: np.ndarray | Point, margin_m: float | np.ndarray = 0.0) -> bool:
+    return bool(np.all(np.abs(np.subtract(point, box.center)) < np.divide(box.size[:2], 2) + margin_m))
+
+
+def shipped_worlds() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(SHIPPED_WORLDS.glob("*.yaml"))}
+
+
+def load_world(name_or_file: str | Path, cell: Cell) -> World:
+    """A user's file is in the cell's frame. A shipped world is fitted to a user's cell."""
+    shipped = shipped_worlds()
+    path = locate(name_or_file, shipped, "world")
+    if not path.exists():
+        raise InputError(f"'{name_or_file}' is neither a file nor a shipped world ({', '.join(shipped)})")
+    world = validate(World, read_yaml(path, drop_empty=True), str(path))
+    if cell.reach and path in shipped.values():
+        world = _fitted(world, cell, path.stem)
+    for key in ("walls", "patches"):
+        for index, box in enumerate(getattr(world, key)):
+            if not cell.table.holds(box.center):
+                fault = f"center {list(box.center)} is off the table, which spans {cell.table} (metres)"
+                raise InputError(f"{path}: {key}.{index}: {fault}")
+    if world.start and (cause := world.why_part_cannot_stand(cell, world.start)):
+        raise InputError(f"{path}: start: {cause}")
+    return world
+
+
+def world_targets(world: World, cell: Cell) -> list[np.ndarray]:
+    """Each is (3,), with a z of 0."""
+    targets = load_world(shipped_worlds()["empty"], cell).targets if world.targets is None else world.targets
+    return [np.array([x, y, 0.0]) for x, y in targets or ()]
+
+
+def _fitted(world: World, cell: Cell, name: str) -> World:
+    """Moved to the middle of the free space, and turned or shrunk if it must be for its route to lie in that."""
+    roomy = largest_piece(free_space(cell).roomy)
+    centroid = roomy.centroid if roomy.contains(roomy.centroid) else shapely.point_on_surface(roomy)
+    middle, radius_m = shapely.get_coordinates(centroid)[0], cell.part.radius
+    offsets = np.array([world.start, *(world.targets or ())]) - _DRAWN_ABOUT
+    # The least scale leaves the part room beside a wall.
+    for scale in np.linspace(max(1.0, radius_m / _DRAWN_RADIUS_M), (radius_m + 0.02) / 0.11, 12):
+        for axes in ([0, 1], [1, 0]):
+            if shapely.contains_xy(roomy, middle + scale * offsets[:, axes]).all():
+                return _transformed(world, middle, scale, axes, cell.part.mass / _DRAWN_MASS_KG)
+    raise InputError(f"the shipped world '{name}' does not fit within this cell's reach: write a world file for it")
+
+
+def _transformed(world: World, middle: np.ndarray, scale: float, axes: list[int], mass_share: float) -> World:
+    def moved(point: Point) -> list[float]:
+        return list((middle + scale * (point - _DRAWN_ABOUT)[axes]).round(4))
+
+    def moved_box(box: _Rectangle) -> dict:
+        size = [*(scale * np.array(box.size)[axes]).round(4), *box.size[2:]]
+        return box.model_dump() | {"center": moved(box.center), "size": size}
+
+    return World.model_validate(
+        {
+            "start": world.start and moved(world.start),
+            "targets": [moved(each) for each in world.targets or ()],
+            "walls": [moved_box(each) for each in world.walls],
+            "patches": [moved_box(each) for each in world.patches],
+            "cube_mass": world.cube_mass and world.cube_mass * mass_share,
+        }
+    )

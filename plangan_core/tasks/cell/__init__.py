@@ -1,0 +1,1 @@
+"""A cell as a task: pushing the user's part to a point."""

@@ -1,0 +1,125 @@
+"""A cell as a goal environment. Its tool floats, so that what is learned knows nothing of joints."""
+
+import os
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import gymnasium
+import mujoco
+import numpy as np
+from gymnasium import spaces
+
+from plangan_core.cell.description import Cell
+from plangan_core.cell.file import read_cell
+from plangan_core.cell.kinematics import TIP
+from plangan_core.robot.state import State
+from plangan_core.runtime.cell_spec import cell_spec, tool_limits
+from plangan_core.sim import scene as scenes
+from plangan_core.sim.starts import draw_start
+from plangan_core.sim.world import World
+from plangan_core.tasks.cell.state import observe
+
+# Each episode draws these anew.
+LAG_S = (0.015, 0.06)  # of the tool behind its command
+LATENCY_S = (0.0, 0.04)  # of the part's pose
+FRICTION_SHARE = (0.6, 1.4)  # of the cell's
+MASS_SHARE = (0.5, 2.0)
+
+_TOOL_MASS_SHARE = 2.0  # of the part's
+_STIFFNESS_S2 = 2e4  # over the tool's mass
+_FALLEN_M = 0.02
+
+
+class CellEnv(gymnasium.Env):
+    """An action moves the tool along x, y and z. The reward is 0 within the tolerance of the goal, and -1 elsewhere."""
+
+    metadata: ClassVar = {"render_modes": []}  # type: ignore[misc]
+
+    def __init__(self, cell: Cell | str | os.PathLike) -> None:
+        self.cell = cell if isinstance(cell, Cell) else read_cell(os.fspath(cell))
+        self.task = cell_spec(self.cell)
+        assert self.task.arm is not None
+        self.dt, self._step_m, self._limits = (
+            self.task.control_period_s,
+            self.task.arm.metres_per_action,
+            tool_limits(self.cell),
+        )
+        self.model = self._scene().compile()
+        self.data = mujoco.MjData(self.model)
+        self._part = self.model.body(scenes.PART)
+        self._inertia = self._part.inertia.copy()
+
+        def vector(size: int) -> spaces.Box:
+            return spaces.Box(-np.inf, np.inf, (size,), np.float64)
+
+        self.action_space = spaces.Box(-1.0, 1.0, (self.task.action_dim,), np.float32)
+        self.observation_space = spaces.Dict(
+            observation=vector(self.task.observation_dim), achieved_goal=vector(3), desired_goal=vector(3)
+        )
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[dict, dict]:
+        super().reset(seed=seed)
+        rng, model, data = self.np_random, self.model, self.data
+        self._randomise(rng)
+        mujoco.mj_resetData(model, data)
+        tool, part, yaw = draw_start(self.cell, World(), rng)
+        self._tool[:] = data.act[:] = *tool, self.cell.push_height
+        scenes.place_part(data, self.cell, part, yaw)
+        mujoco.mj_forward(model, data)
+        self.goal = self.task.goals.sample(rng)
+        return self._report(State(self._tool.copy(), scenes.part_pose(data)))
+
+    def step(self, action: np.ndarray) -> tuple[dict, float, bool, bool, dict]:
+        model, data, before = self.model, self.data, self._tool.copy()
+        # The setpoint is kept near the tool, or it would wind up against an obstacle.
+        data.act[:] = data.act.clip(before - self._step_m / 2, before + self._step_m / 2)
+        data.ctrl[:] = np.clip(action, -1, 1) * self._step_m / self.dt
+        mujoco.mj_step(model, data, round(self.dt / scenes.TIMESTEP_S) - self._late_steps)
+        part = scenes.part_pose(data)
+        mujoco.mj_step(model, data, self._late_steps)
+        observation, info = self._report(State(self._tool.copy(), part, tool_move=self._tool - before))
+        fallen = bool(part.position[2] < self.cell.rest_height - _FALLEN_M)
+        return observation, info["is_success"] - 1.0, fallen, False, info
+
+    def compute_reward(self, achieved_goal: np.ndarray, desired_goal: np.ndarray, info: Any) -> np.ndarray:
+        """The goals may be batches."""
+        return (np.linalg.norm(achieved_goal - desired_goal, axis=-1) < self.task.tolerance_m) - 1.0
+
+    def compute_terminated(self, achieved_goal: np.ndarray, desired_goal: np.ndarray, info: Any) -> np.ndarray:
+        """The part has fallen off the table."""
+        return np.asarray(achieved_goal[..., 2] < self.cell.rest_height - _FALLEN_M)
+
+    def compute_truncated(self, achieved_goal: np.ndarray, desired_goal: np.ndarray, info: Any) -> np.ndarray:
+        return np.zeros(achieved_goal.shape[:-1], bool)
+
+    @property
+    def _tool(self) -> np.ndarray:
+        """Its joints, which come after the part's."""
+        return self.data.qpos[-3:]
+
+    def _report(self, state: State) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+        achieved = state.part.position
+        observation = {"observation": observe(state), "achieved_goal": achieved, "desired_goal": self.goal.copy()}
+        return observation, {"is_success": bool(self.compute_reward(achieved, self.goal, {}) == 0)}
+
+    def _scene(self) -> Any:
+        scene, mass = scenes.cell_scene(self.cell, World()), _TOOL_MASS_SHARE * self.cell.part.mass
+        carriage = scene.worldbody.add_body(
+            gravcomp=1, explicitinertial=True, mass=mass, inertia=(1e-3,) * 3, ipos=(0, 0, 0)
+        )
+        for name, axis, low, high in zip("xyz", np.eye(3), self._limits.low, self._limits.high, strict=True):
+            carriage.add_joint(name=name, type=mujoco.mjtJoint.mjJNT_SLIDE, axis=axis)
+            servo = scene.add_actuator(target=name, trntype=mujoco.mjtTrn.mjTRN_JOINT, actrange=(low, high))
+            servo.set_to_intvelocity(kp=_STIFFNESS_S2 * mass)
+        scenes.add_tool(carriage.add_body(name=TIP, quat=(0, 1, 0, 0), gravcomp=1), self.cell.tool)
+        return scene
+
+    def _randomise(self, rng: np.random.Generator) -> None:
+        model, part = self.model, self.cell.part
+        ranges: Sequence[tuple[float, float]] = LAG_S, LATENCY_S, FRICTION_SHARE, MASS_SHARE
+        lag_s, latency_s, friction_share, mass_share = (rng.uniform(*each) for each in ranges)
+        model.actuator_biasprm[:, 2] = -lag_s * model.actuator_gainprm[:, 0]
+        self._late_steps = round(latency_s / scenes.TIMESTEP_S)
+        scenes.set_part_friction(model, friction_share * part.friction)
+        self._part.mass[:], self._part.inertia[:] = mass_share * part.mass, mass_share * self._inertia
+        mujoco.mj_setConst(model, self.data)
