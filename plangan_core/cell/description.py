@@ -33,6 +33,11 @@ class Part:
         """Of the circle that holds it however it is turned."""
         return float(np.linalg.norm(self.corners, axis=1).max())
 
+    @property
+    def pushed_at(self) -> float:
+        """The height of the tool's tip above the table: low, so as not to tip it."""
+        return min(0.01, 0.4 * self.height)
+
     @cached_property
     def inner_radius(self) -> float:
         """From its centre to the nearest side of its convex hull."""
@@ -135,8 +140,8 @@ class Cell:
 
     @property
     def push_height(self) -> float:
-        """Of the tool's tip: low, so as not to tip the part."""
-        return self.table.height + min(0.01, 0.4 * self.part.height)
+        """Of the tool's tip."""
+        return self.table.height + self.part.pushed_at
 
     @property
     def travel_height(self) -> float:

@@ -9,7 +9,7 @@ from shapely import Geometry, Polygon
 from plangan_core.cell.description import Cell, Obstacle, Rings, Table
 
 _PASSING_M = 0.008  # between the tool and the part, as it goes round
-_CLEAR_M = 0.004  # from an obstacle
+_CLEAR_M = 0.006  # from an obstacle
 _OVERHANG_M = 0.04  # of the tool beyond the table, to push back a part that lies at its edge
 _SEGMENTS = 4  # in a quarter circle
 

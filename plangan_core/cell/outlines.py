@@ -1,7 +1,6 @@
 """A part's outline, from its corners or its mesh, and the checks that it can be pushed. Lengths are metres."""
 
 import io
-import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -78,7 +77,7 @@ def centred_part(solid: Solid, mass: float, friction: float, center_of_mass: Poi
         friction=friction,
         center_of_mass=tuple((balance - centroid).round(6).tolist()),
     )
-    _require_stable(solid, shapely.Point(balance), friction)
+    _require_stable(solid, shapely.Point(balance), part)
     return part
 
 
@@ -114,7 +113,7 @@ def _require_size(extents: np.ndarray, cure_if_large: str) -> None:
         raise InputError(f"it measures {size} m, and must be at least {least:g} m every way")
 
 
-def _require_stable(solid: Solid, balance: shapely.Point, friction: float) -> None:
+def _require_stable(solid: Solid, balance: shapely.Point, part: Part) -> None:
     """A push at the tool's height, or a jolt, must not carry its weight over the edge of its support."""
     if not solid.support.contains(balance):
         raise InputError(
@@ -122,8 +121,7 @@ def _require_stable(solid: Solid, balance: shapely.Point, friction: float) -> No
             "Lay it on a flat side, or correct center_of_mass."
         )
     lever_m = solid.support.boundary.distance(balance)
-    pushed_at_m = min(solid.height, 0.015)
-    if solid.height > 2 * lever_m * _MAX_SLENDERNESS * (1 + 1e-6) or friction * pushed_at_m > lever_m * math.sqrt(2):
+    if solid.height > 2 * lever_m * _MAX_SLENDERNESS * (1 + 1e-6) or part.friction * part.pushed_at > lever_m:
         raise InputError(
             f"it would tip over: it is {solid.height:.3g} m tall, with its centre of mass only {lever_m:.3g} m from "
             "the edge of its base. Lay it on a wider side."

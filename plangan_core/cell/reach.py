@@ -14,6 +14,7 @@ from plangan_core.cell.kinematics import Kinematics, link_radius
 from plangan_core.vectors import unit
 
 _NEAREST = 0.18  # of the arm's length, from its first joint: nearer, the tool might hit the arm itself
+_WIDEST = math.radians(135)  # to either side: an arm cannot go on round its base for ever
 _HOMES = (0.4, 0.3, 0.5, 0.6)  # of the arm's length: how far out to look for a first posture
 _STARTS = 24
 _GRID_LINES = 14  # along the arm's length
@@ -29,9 +30,9 @@ _Node = tuple[int, int]
 def find_reach(chain: Chain, tool: Tool, table: Table, heights: tuple[float, float], margin_m: float) -> Reach | None:
     """Within `margin_m` of the table, with the tip at the `heights` of a push and of travel. None if there is none."""
     base, length = np.array(chain.joints[0].anchor[:2]), chain.length
-    bounds, bearing = footprint(table).buffer(margin_m), math.atan2(*(table.center[:2] - base)[::-1])
+    bounds = footprint(table).buffer(margin_m)
     for share in _HOMES:
-        home = nearest_point(footprint(table), base + share * length * np.array([math.cos(bearing), math.sin(bearing)]))
+        home = nearest_point(footprint(table), base + share * length * _ahead(chain, table))
         if (posture := _best_posture(chain, tool, table, heights[0], home)) is not None:
             pushing, travelling = (
                 _flood(_Probe(chain, tool, table, each, posture), home, length / _GRID_LINES, bounds)
@@ -43,15 +44,21 @@ def find_reach(chain: Chain, tool: Tool, table: Table, heights: tuple[float, flo
     return None
 
 
+def _ahead(chain: Chain, table: Table) -> np.ndarray:
+    """A level unit vector toward the middle of the table, or along x if the arm stands there."""
+    offset = np.subtract(table.center[:2], chain.joints[0].anchor[:2])
+    return unit(offset) if math.hypot(*offset) > _NEAREST * chain.length else np.array([1.0, 0.0])
+
+
 class _Probe:
     def __init__(self, chain: Chain, tool: Tool, table: Table, heights: tuple[float, ...], posture: np.ndarray) -> None:
         self.kinematics, self.posture = Kinematics(chain, tool, posture), posture
         self._chain, self._table, self._heights = chain, table, heights
 
-    def reach(self, point: np.ndarray, start: np.ndarray, iterations: int = 8) -> np.ndarray | None:
+    def reach(self, point: np.ndarray, start: np.ndarray, iterations: int = 12) -> np.ndarray | None:
         """The joints that push at (x, y), as found from those of `start`. None if the arm cannot work there."""
         chain, kinematics = self._chain, self.kinematics
-        if not chain.joints[0].prismatic and math.dist(point, chain.joints[0].anchor[:2]) < _NEAREST * chain.length:
+        if not (chain.joints[0].prismatic or self._in_sector(point)):
             return None
         kinematics.joints = start
         if not self._arrives(np.append(point, self._heights[0]), _PUSH_TILT, iterations):
@@ -64,6 +71,11 @@ class _Probe:
             return None
         lifts = all(self._arrives(np.append(point, height), _TRAVEL_TILT, iterations) for height in self._heights[1:])
         return joints if lifts else None
+
+    def _in_sector(self, point: np.ndarray) -> bool:
+        base = self._chain.joints[0].anchor[:2]
+        outward, ahead = point - base, _ahead(self._chain, self._table)
+        return math.hypot(*outward) >= _NEAREST * self._chain.length and unit(outward) @ ahead > math.cos(_WIDEST)
 
     def _arrives(self, place: np.ndarray, max_tilt: float, iterations: int) -> bool:
         self.kinematics.solve(place, iterations)
@@ -111,7 +123,7 @@ def _flood(probe: _Probe, home: np.ndarray, spacing_m: float, bounds: shapely.Po
     while queue:
         node, joints = queue.popleft()
         for other in neighbours(node):
-            if other not in found and bounds.distance(shapely.Point(place(other))) < 1.5 * spacing_m:
+            if found.get(other) is None and bounds.distance(shapely.Point(place(other))) < 1.5 * spacing_m:
                 found[other] = reached = probe.reach(place(other), joints)
                 if reached is not None:
                     queue.append((other, reached))

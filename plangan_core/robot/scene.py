@@ -38,7 +38,7 @@ def misplaced_object(skill: ArmSkill, state: State, table_z_m: float | None) -> 
         )
     if from_file and state.part.rotation[2, 2] < math.cos(_MAX_TILT):
         return "the object's z axis does not point up: lay the part as the cell file draws it, or correct its tracker"
-    leeway_m = cell.push_height - cell.table.height if from_file else _HEIGHT_LEEWAY_M
+    leeway_m = cell.part.pushed_at if from_file else _HEIGHT_LEEWAY_M
     if abs(excess_m := position[2] - cell.rest_height) > leeway_m:
         height = (cell.table.height if table_z_m is None else table_z_m) + excess_m
         where = "the z of the table's center in the cell file" if from_file else "table.z"

@@ -28,13 +28,13 @@ class CellPointGoals(PointGoals):
         nearest = self.nearest(resolved)
         if self.error(nearest, resolved) > 0.001:  # so that the rounded place in the message is accepted
             by_obstacle = shapely.dwithin(
-                free_space(self.cell).obstacles, shapely.Point(resolved), self.cell.part.radius + 0.005
+                free_space(self.cell).obstacles, shapely.Point(resolved), self.cell.part.radius + 0.01
             )
-            cause = (
-                "the part might touch a known obstacle" if by_obstacle else "the arm cannot reach all round the part"
-            )
+            cause = "the arm cannot reach all round the part"
+            if by_obstacle:
+                cause = "the part might touch a known obstacle"
             raise InputError(
-                f"at target {point_text(resolved[:2])} {cause}: the nearest place is {point_text(nearest[:2].round(3))}, "
-                "and `plangan show` draws them all"
+                f"at target {point_text(resolved[:2])} {cause}: "
+                f"the nearest place is {point_text(nearest[:2].round(3))}, and `plangan show` draws them all"
             )
         return resolved

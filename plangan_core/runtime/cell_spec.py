@@ -16,6 +16,7 @@ TOOL_MOVE = slice(8, 10)  # along x and y, in the last step
 _STEP_SHARE = 0.5  # of the length scale
 _STEPS_M = (0.015, 0.035)
 _LANDING_CLEARANCE_M = 0.012
+_LOWEST_SHARE = 0.8  # of the height of a push
 _HEADROOM_M = 0.2  # over the height of travel, where an arm may be parked
 
 
@@ -52,7 +53,7 @@ def cell_spec(cell: Cell, trained: TaskSpec | None = None) -> TaskSpec:
 def tool_limits(cell: Cell) -> Box:
     """For the safety layer: the box round where the tool may be."""
     min_x, min_y, max_x, max_y = np.round(free_space(cell).tool.bounds, 4).tolist()
-    lowest = round((cell.table.height + cell.push_height) / 2, 4)
+    lowest = round(cell.table.height + _LOWEST_SHARE * cell.part.pushed_at, 4)
     return Box((min_x, min_y, lowest), (max_x, max_y, round(cell.travel_height + _HEADROOM_M, 4)))
 
 

@@ -26,6 +26,7 @@ _STROKE_STEPS = 5
 _ROOM = 0.65  # of the standoff: the least in which the gripper fits behind the object
 _DRAG_SPEED = 0.3
 _DRAG_STROKES = 5
+_SQUAT = 2.05  # half widths: a part that is taller than a cube would be pulled over by its top
 _INSIDE_M = 0.006
 _ROUND_STEP = 0.4  # radians
 
@@ -38,12 +39,14 @@ def approach_from_above(gripper: Gripper, pushing: Pushing, target: np.ndarray) 
 def drag_and_push(gripper: Gripper, pushing: Pushing, target: np.ndarray) -> Motion[None]:
     """Free an object that lies against a wall: drag it out, come down where it was, and push it clear."""
     start = gripper.object
-    if gripper.can_travel(start):
+    cell = gripper.task.cell
+    topples = cell is not None and cell.part.height > _SQUAT * cell.part.inner_radius
+    if gripper.can_travel(start) and not topples:
         yield from _drag(gripper, pushing, target)
     ahead = unit((gripper.object - start) * LEVEL)
     if (way_m := math.dist(gripper.object[:2], target[:2])) < pushing.object_radius_m:
         return
-    if gripper.task.cell or math.dist(gripper.object, start) < _ROOM * pushing.standoff_m:
+    if cell or math.dist(gripper.object, start) < _ROOM * pushing.standoff_m:
         yield from approach_from_above(gripper, pushing, target)
         return
     # The object covered more than the gripper does.

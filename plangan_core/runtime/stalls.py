@@ -37,7 +37,7 @@ class Jams:
     def __init__(self) -> None:
         self._places: list[np.ndarray] = []  # of the object, at the jams since it last made progress
         self._jammed_until = 0  # a length of the path
-        self._wedges = 0
+        self._wedges = self._landings = 0
         self._retried_at: np.ndarray | None = None  # the object's place
 
     def recovery(
@@ -47,6 +47,8 @@ class Jams:
         if _landed_beside_object(gripper, stall):
             self._places = []
             return None
+        if gripper.task.cell:
+            return self._off_the_top(gripper, stall, target)
         near = math.dist(gripper.object, stall.position) < _NEAR * gripper.task.length_scale_m
         by_object = contact_of(gripper, stall).by_object
         self._wedges += bool(gripper.task.pushing and near and _WEDGED < -stall.direction[2] < _FROM_ABOVE)
@@ -65,6 +67,14 @@ class Jams:
                 return approach_from_above(gripper, pushing, target)
             return ease_off(gripper) if len(self._places) % 2 else push_upward(gripper)
         return ease_off(gripper) if _holds_object(gripper) else reach_round(gripper)
+
+    def _off_the_top(self, gripper: Gripper, stall: Stall, target: np.ndarray) -> Motion[None] | None:
+        """A cell's tool pushes too low to wedge its part, and can only come down on it."""
+        pushing = gripper.task.pushing
+        assert pushing is not None
+        on_top = stall.position[2] > pushing.touch_height_m - pushing.depth_m / 2 and stall.direction[2] < -_STEEP
+        self._landings += bool(on_top)
+        return approach_from_above(gripper, pushing, target) if on_top and self._landings <= _RECOVERIES else None
 
     def _deserves_retry(self, stall: Stall, position: np.ndarray) -> bool:
         """There is one more try at each place if the push slopes down at all, or the object has wedged before."""

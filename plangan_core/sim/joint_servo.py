@@ -26,6 +26,7 @@ class JointServo:
         assert cell.reach is not None
         scene = scenes.cell_scene(cell, world)
         scenes.add_tool(add_arm(scene, cell.arm, cell.tool), cell.tool)
+        scenes.add_pedestal(scene, cell.arm)
         for joint in cell.arm.joints:
             stiffness = joint.max_effort / _SATURATES_AT
             scene.joint(joint.name).armature = _ROTOR_S2 * joint.max_effort

@@ -7,16 +7,19 @@ import mujoco
 import numpy as np
 import shapely
 
-from plangan_core.cell.description import Cell, Part, Tool
-from plangan_core.cell.kinematics import new_scene
+from plangan_core.cell.description import Cell, Chain, Part, Tool
+from plangan_core.cell.kinematics import link_radius, new_scene
 from plangan_core.frames import Pose
 from plangan_core.sim.contacts import HARDEST, add_walls, add_world
 from plangan_core.sim.world import World
 
 PART = "part"  # the name of its body and of its joint
-TIMESTEP_S = 0.005
+TIMESTEP_S = 0.0025
 
 _GEOM = mujoco.mjtGeom
+_CONTACT_TIME_S = 0.01
+# Times the part's inertia against tipping. It still tips at the same load, but one that is pinched is not flung.
+_STEADYING = 10.0
 _TABLE_THICKNESS_M, _FLOOR_BELOW_M = 0.04, 0.4
 _SIDE_FRICTION = 0.4  # of the tool and the walls, against the part
 _PAD_FRICTION = 2.0  # of the rubber under the tool, which can drag the part by its top
@@ -33,7 +36,7 @@ def cell_scene(cell: Cell, world: World) -> Any:
     scene.option.timestep, scene.option.impratio = TIMESTEP_S, 10
     scene.option.integrator, scene.option.cone = mujoco.mjtIntegrator.mjINT_IMPLICITFAST, mujoco.mjtCone.mjCONE_ELLIPTIC
     # MuJoCo's contacts are as soft as the lighter body is light, so the tool would sink into a light part.
-    scene.default.geom.solref, scene.default.geom.solimp[:3] = (2 * TIMESTEP_S, 1), (0.95, HARDEST, 0.002)
+    scene.default.geom.solref, scene.default.geom.solimp[:3] = (_CONTACT_TIME_S, 1), (0.95, HARDEST, 0.002)
     scene.default.geom.friction[0] = _SIDE_FRICTION
     scene.visual.headlight.ambient, scene.visual.headlight.diffuse = (0.35,) * 3, (0.4,) * 3
     scene.worldbody.add_light(pos=np.add(table.center, (0.5, -0.5, 2)), dir=(-0.25, 0.25, -1), diffuse=(0.35,) * 3)
@@ -60,6 +63,12 @@ def add_tool(tip: Any, tool: Tool) -> None:
     pad = tip.add_geom(name="pad", size=(radius / 2, 0, 0), pos=(0, 0, -radius / 2), rgba=(0.1, 0.1, 0.1, 1))
     pad.friction[0] = _PAD_FRICTION
     rod.priority = pad.priority = _TOOL_PRIORITY
+
+
+def add_pedestal(scene: Any, arm: Chain) -> None:
+    """To be seen, not touched."""
+    pedestal = scene.worldbody.add_geom(type=_GEOM.mjGEOM_CYLINDER, contype=0, conaffinity=0, rgba=(0.3, 0.32, 0.35, 1))
+    pedestal.size[0], pedestal.fromto = 2 * link_radius(arm), (0, 0, -1, 0, 0, 0.001)
 
 
 def part_pose(data: Any) -> Pose:
@@ -98,7 +107,7 @@ def _add_part(scene: Any, part: Part, mass: float) -> None:
     body = scene.worldbody.add_body(name=PART, explicitinertial=True, mass=mass, ipos=(*part.center_of_mass, 0))
     body.add_freejoint(name=PART)
     about_z = mass * _gyration_m2(part.corners)
-    body.inertia = *[about_z / 2 + mass * part.height**2 / 12] * 2, about_z
+    body.inertia = *[_STEADYING * (about_z / 2 + mass * part.height**2 / 12)] * 2, about_z
     outline = shapely.Polygon(part.outline).simplify(_DETAIL * part.radius)
     top, bottom, geoms = part.height / 2, _FOOT_PROUD_M - part.height / 2, []
     for index, piece in enumerate(convex_pieces(outline)):

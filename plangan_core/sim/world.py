@@ -9,7 +9,7 @@ import shapely
 from pydantic import Field
 
 from plangan_core.cell.description import Cell, Obstacle
-from plangan_core.cell.free_space import free_space, largest_piece
+from plangan_core.cell.free_space import footprint, free_space, largest_piece
 from plangan_core.errors import InputError
 from plangan_core.schema import Number, Schema, read_yaml, validate
 from plangan_core.shipped import locate
@@ -19,6 +19,7 @@ MAX_PARTS = 100
 
 # What the shipped worlds are drawn for: the middle of their route, the radius that holds their part, and its mass.
 _DRAWN_ABOUT, _DRAWN_RADIUS_M, _DRAWN_MASS_KG = np.array([1.34, 0.75]), 0.035, 2.0
+_LEAST_SCALE = 0.3
 
 Point = tuple[Number, Number]  # x and y on the table, metres
 Length = Annotated[Number, Field(gt=0, le=2)]
@@ -95,16 +96,19 @@ def world_targets(world: World, cell: Cell) -> list[np.ndarray]:
 
 
 def _fitted(world: World, cell: Cell, name: str) -> World:
-    """Moved to the middle of the free space, and turned or shrunk if it must be for its route to lie in that."""
+    """Moved to the middle of the free space, and turned or shrunk until the part has a way there."""
     roomy = largest_piece(free_space(cell).roomy)
     centroid = roomy.centroid if roomy.contains(roomy.centroid) else shapely.point_on_surface(roomy)
     middle, radius_m = shapely.get_coordinates(centroid)[0], cell.part.radius
-    offsets = np.array([world.start, *(world.targets or ())]) - _DRAWN_ABOUT
-    # The least scale leaves the part room beside a wall.
-    for scale in np.linspace(max(1.0, radius_m / _DRAWN_RADIUS_M), (radius_m + 0.02) / 0.11, 12):
+    for scale in np.linspace(max(1.0, radius_m / _DRAWN_RADIUS_M), _LEAST_SCALE, 20):
         for axes in ([0, 1], [1, 0]):
-            if shapely.contains_xy(roomy, middle + scale * offsets[:, axes]).all():
-                return _transformed(world, middle, scale, axes, cell.part.mass / _DRAWN_MASS_KG)
+            fitted = _transformed(world, middle, scale, axes, cell.part.mass / _DRAWN_MASS_KG)
+            walls = shapely.union_all(
+                [footprint(Obstacle(center=each.center, size=each.size)) for each in fitted.walls]
+            )
+            stops = shapely.multipoints([fitted.start, *(fitted.targets or ())])
+            if shapely.contains(shapely.get_parts(roomy - walls.buffer(radius_m + cell.tool.diameter)), stops).any():
+                return fitted
     raise InputError(f"the shipped world '{name}' does not fit within this cell's reach: write a world file for it")
 
 

@@ -27,6 +27,7 @@ def draw_cell(cell: Cell, path: Path) -> None:
         axes.set(xlabel="x, m", ylabel="y, m")
         axes.set_aspect("equal", "datalim")
         axes.autoscale_view()
+        axes.locator_params(nbins=6)
     figure.legend(loc="outside lower center", ncols=4, frameon=False, fontsize=9)
     with replacing(path) as scratch:
         figure.savefig(scratch, dpi=110)
@@ -45,7 +46,7 @@ def _draw_table(axes: Axes, cell: Cell) -> None:
     assert cell.arm is not None
     arm, table = cell.arm, cell.table
     # On the table, or else on an endless one of its height.
-    endless = Table(center=(1e-3, 0.0, table.height), size=(3 * arm.length,) * 2)
+    endless = Table(center=(0.0, 0.0, table.height), size=(3 * arm.length,) * 2)
     reach = cell.reach or find_reach(arm, cell.tool, endless, (cell.push_height, cell.travel_height), 0.0)
     fill(axes, footprint(table), color="#efe8d8")
     if reach:

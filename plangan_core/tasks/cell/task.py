@@ -50,9 +50,9 @@ class CellTask(ArmTask):
         self.cell, self.spec, self.tool_limits = cell, cell_spec(cell, trained), tool_limits(cell)
         assert self.spec.arm is not None
         self.step_m = self.spec.arm.metres_per_action
-        distance_m = 1.1 * max(np.linalg.norm(cell.table.center[:2]) + 0.1, *cell.table.size)
-        lookat = 0.75 * cell.table.center[0], 0.75 * cell.table.center[1], cell.table.height + 0.08 * distance_m
-        self.camera = {"lookat": lookat, "distance": distance_m, "azimuth": 140, "elevation": -32}
+        distance_m = 1.5 * max(np.linalg.norm(cell.table.center[:2]) + 0.1, *cell.table.size)
+        lookat = 0.75 * cell.table.center[0], 0.75 * cell.table.center[1], cell.table.height + 0.1 * distance_m
+        self.camera = {"lookat": lookat, "distance": distance_m, "azimuth": 140, "elevation": -30}
 
     @property
     def name(self) -> str:

@@ -1,0 +1,1 @@
+"""Cells: the user's own parts, arms and tables."""
