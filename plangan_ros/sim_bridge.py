@@ -8,8 +8,8 @@ from geometry_msgs.msg import PointStamped
 from rclpy.node import Node
 
 from plangan_core.errors import InputError
+from plangan_core.sim.cameras import Window
 from plangan_core.tasks import get_task, task_of
-from plangan_core.viz.cameras import Window
 from plangan_ros.conventions import LATCHED, declare_parameters
 from plangan_ros.messages import from_point
 from plangan_ros.models import cell_of_robot
@@ -30,7 +30,7 @@ class SimBridge(Node):
         self._robot = (SimArm if parameters["play_arm"] else SimProtocol)(
             self, task, self._simulator, parameters, self._show
         )
-        self._window = Window(self._simulator.env, task) if parameters["viewer"] else None
+        self._window = Window(self._simulator.env, task.spec, task.camera) if parameters["viewer"] else None
         self._target: np.ndarray | None = None
 
         self.create_subscription(PointStamped, "target", self._on_target, LATCHED)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from plangan_core.cell import outlines
 from plangan_core.cell.arm_models import SHIPPED_ARMS, read_chain
@@ -21,7 +21,21 @@ MAX_OBSTACLES = 30
 
 Positive = Annotated[Number, Field(gt=0)]
 Coordinate = Annotated[Number, Field(ge=-1e4, le=1e4)]
-_Point = tuple[Coordinate, Coordinate]
+
+
+def _listing(*names: str) -> BeforeValidator:
+    """Says what a list must hold, where pydantic would only count its items."""
+
+    def check(values: Any) -> Any:
+        if not isinstance(values, list | tuple) or len(values) != len(names):
+            raise ValueError(f"must be [{', '.join(names)}], in metres with a decimal point")
+        return values
+
+    return BeforeValidator(check)
+
+
+_Point = Annotated[tuple[Coordinate, Coordinate], _listing("x", "y")]
+_Sides = Annotated[tuple[Positive, Positive, Positive], _listing("along x", "along y", "height")]
 
 _MAX_TABLE_M = 10.0
 _TOOL_LENGTH_M = 0.1
@@ -41,15 +55,22 @@ class OutOfReachError(InputError):
 
 
 class _Part(Schema):
-    box: tuple[Positive, Positive, Positive] | None = None
-    cylinder: tuple[Positive, Positive] | None = None
-    outline: tuple[_Point, ...] | None = Field(default=None, min_length=3)
+    box: _Sides | None = None
+    cylinder: Annotated[tuple[Positive, Positive], _listing("diameter", "height")] | None = None
+    outline: tuple[_Point, ...] | None = None
     height: Positive | None = None
     mesh: str | None = None
     scale: Positive | None = None
     mass: Number = Field(default=0.2, ge=0.005, le=20)
     friction: Number = Field(default=0.5, ge=0.1, le=1.5)
     center_of_mass: _Point | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _is_a_mapping(cls, values: Any) -> Any:
+        if not isinstance(values, dict):
+            raise ValueError("must give a shape, as in `part: {box: [0.08, 0.04, 0.03]}`")
+        return values
 
     @model_validator(mode="after")
     def _has_one_shape(self) -> "_Part":
@@ -81,8 +102,8 @@ class _Tool(Schema):
 
 
 class _Table(Schema):
-    center: tuple[Coordinate, Coordinate, Coordinate] | None = None
-    size: tuple[Positive, Positive] | None = None
+    center: Annotated[tuple[Coordinate, Coordinate, Coordinate], _listing("x", "y", "z")] | None = None
+    size: Annotated[tuple[Positive, Positive], _listing("along x", "along y")] | None = None
 
 
 class _Tolerance(Schema):
@@ -98,14 +119,14 @@ class _Tolerance(Schema):
 
 class _Obstacle(Schema):
     center: _Point
-    size: tuple[Positive, Positive, Positive]
+    size: _Sides
 
 
 class _CellFile(Schema):
     skill: str = "push"
     arm: _Arm = _Arm(model="panda")
     tool: _Tool = _Tool()
-    part: _Part
+    part: _Part = Field(default=None, validate_default=True)  # type: ignore[assignment]
     table: _Table = _Table()
     tolerance: _Tolerance = _Tolerance()
     obstacles: tuple[_Obstacle, ...] = Field(default=(), max_length=MAX_OBSTACLES)
@@ -160,7 +181,7 @@ def _part(given: _Part, folder: Path) -> Part:
         solid = outlines.prism(rectangle(*given.box[:2]), given.box[2])
     elif given.cylinder:
         solid = outlines.cylinder(*given.cylinder)
-    elif given.outline and given.height:
+    elif given.outline is not None and given.height:
         solid = outlines.prism(given.outline, given.height)
     else:
         solid = outlines.mesh(folder / Path(given.mesh or "").expanduser(), given.scale or 1.0)

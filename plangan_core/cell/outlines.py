@@ -18,6 +18,7 @@ MAX_CORNERS = 1000
 SIZES_M = (0.01, 0.5)  # of a part, in every direction
 
 _DETAIL_M = 0.0002  # finer features are dropped
+_GRID_M = _DETAIL_M / 2
 _SOLE_M = 0.001  # of a mesh's bottom, on which it stands
 _MAX_SLENDERNESS = 3.0  # height over width
 
@@ -31,7 +32,7 @@ class Solid(NamedTuple):
 
 
 def prism(corners: Sequence[Point], height: float) -> Solid:
-    outline = Polygon(corners)
+    outline = Polygon(corners if len(corners) >= 3 else ())
     if outline.convex_hull.area < 1e-10:
         raise InputError("its outline has no area: give at least three corners that are not in line")
     if not outline.is_valid:
@@ -51,7 +52,7 @@ def mesh(path: Path, scale: float) -> Solid:
     extents = np.ptp(triangles.reshape(-1, 3), axis=0)
     _require_size(extents, f"if {path.name} is in millimetres, set `scale: 0.001`")
     # On a grid, most triangles of a fine mesh vanish or coincide.
-    flat = np.unique(np.rint(triangles[..., :2] / _DETAIL_M), axis=0) * _DETAIL_M
+    flat = np.unique(np.rint(triangles[..., :2] / _GRID_M), axis=0) * _GRID_M
     shadows = shapely.polygons(flat)
     shadow = shapely.union_all(shadows[shapely.area(shadows) > 1e-12])
     # Grown and shrunk again, to close the cracks between faces that do not quite meet.

@@ -13,6 +13,8 @@ PART = slice(3, 6)  # its centre
 HEADING = slice(6, 8)  # the cosine and the sine of the part's yaw
 TOOL_MOVE = slice(8, 10)  # along x and y, in the last step
 
+CONTROL_PERIOD_S = 0.12  # about the least in which a push shows in a tracker's poses
+
 _STEP_SHARE = 0.5  # of the length scale
 _STEPS_M = (0.015, 0.035)
 _LANDING_CLEARANCE_M = 0.012
@@ -34,7 +36,7 @@ def cell_spec(cell: Cell, trained: TaskSpec | None = None) -> TaskSpec:
         tolerance_m=cell.tolerance,
         length_scale_m=trained.length_scale_m if trained else scale_m,
         workspace=Box((min_x, min_y, cell.rest_height), (max_x, max_y, cell.rest_height)),
-        control_period_s=0.12,
+        control_period_s=CONTROL_PERIOD_S,
         episode_steps=100,
         arm=trained.arm if trained else Arm(position_index=TOOL.start, metres_per_action=step_m, position_gain=0.85),
         pushing=Pushing(

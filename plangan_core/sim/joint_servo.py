@@ -60,7 +60,9 @@ class JointServo:
         error = self.setpoint + velocity * seconds - self._tip.xpos
         self.setpoint = self._tip.xpos + error.clip(-_MAX_FOLLOWING_ERROR_M, _MAX_FOLLOWING_ERROR_M)
         speeds = self._kinematics.step(self.setpoint, seconds)
-        self.data.ctrl[:] = self._kinematics.joints + (_DAMPING_S - _LAG_S) * speeds
+        targets, positions = self._kinematics.joints + (_DAMPING_S - _LAG_S) * speeds, self.data.qpos[self._joints]
+        lead = _DAMPING_S * self._kinematics.max_speeds  # at which a servo that is catching up is at its top speed
+        self.data.ctrl[:] = targets.clip(positions - lead, positions + lead)
         if self._world.patches:
             patch = self._world.patch_under(self.data.body(scenes.PART).xpos[:2])
             scenes.set_part_friction(self.model, (patch or self._cell.part).friction)

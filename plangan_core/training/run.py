@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import torch
@@ -165,10 +165,12 @@ def _require_empty(folder: Path) -> None:
 
 
 def require_same_run(checkpoint: Checkpoint, task: Task, settings: Settings, folder: Path) -> None:
+    # The reach is worked out, and its last digits may differ between computers.
+    was, now = (cell and replace(cell, reach=None) for cell in (checkpoint.cell, task.spec.cell))
+    if was and now and was != now:
+        raise InputError(f"the run in {folder} began with another cell. Change the file back, or choose another --out.")
     if checkpoint.header["task"] != task.spec.name:
         raise InputError(f"{folder} holds a run of {checkpoint.header['task']}, not of {task.spec.name}")
-    if checkpoint.cell != task.spec.cell:
-        raise InputError(f"the run in {folder} began with another cell. Change the file back, or choose another --out.")
     stored = validate(Settings, checkpoint.header["settings"], str(checkpoint.path))
     changed = [name for name, value in settings if value != getattr(stored, name) and name not in _MAY_CHANGE_ON_RESUME]
     if changed:

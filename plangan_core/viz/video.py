@@ -11,8 +11,8 @@ import numpy as np
 
 from plangan_core.atomic import replacing, writing
 from plangan_core.errors import InputError, MissingDependencyError
+from plangan_core.sim.cameras import Camera
 from plangan_core.tasks.task import Task
-from plangan_core.viz.cameras import Camera
 
 _MAX_FRAMES = 1500  # a minute of Fetch; a GIF is built in memory
 _ROOM_BYTES = 200 * 10**6
@@ -53,7 +53,7 @@ def filming(env: Any, task: Task, path: Path | None) -> Iterator[Callable[[np.nd
 
 def _open_camera(env: Any, task: Task) -> Camera:
     try:
-        return Camera(env, task)
+        return Camera(env, task.spec, task.camera)
     except InputError:
         raise
     except Exception as error:  # each OpenGL back end fails in a way of its own

@@ -22,9 +22,9 @@ def robot():
 
 
 @contextmanager
-def exploring(rig, bag):
+def exploring(rig, bag, steps=99999):
     explore, *ros_arguments = node_command("explore", rig.namespace)
-    command = [explore, f"--out={bag}", "--steps=99999", *ros_arguments]
+    command = [explore, f"--out={bag}", f"--steps={steps}", *ros_arguments]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
             yield process

@@ -50,6 +50,13 @@ def test_the_launch_file_serves_both_actions_and_ends_cleanly(rig, tmp_path):
     assert (reached.error_code, repeated.error_code) == (0, 0)
 
 
+def test_a_cell_is_served_on_its_simulated_arm(rig, tmp_path, cell_run):
+    with launched("cell", rig, tmp_path, f"model:={cell_run}", "lockstep:=true"):
+        result = rig.client.result(rig.client.reach((0.5, 0.1)))
+
+    assert result.error_code == 0
+
+
 def test_a_file_keyed_by_node_holds_in_a_namespace_and_arguments_beat_it(rig, tmp_path):
     (tmp_path / "arm.yaml").write_text(
         "robot_bridge: {ros__parameters: {limits: {min_z: 0.45}}}\n"

@@ -12,9 +12,11 @@ from gymnasium import spaces
 from plangan_core.cell.description import Cell
 from plangan_core.cell.file import read_cell
 from plangan_core.cell.kinematics import TIP
+from plangan_core.cell.viewpoint import cell_view
 from plangan_core.robot.state import State
-from plangan_core.runtime.cell_spec import cell_spec, tool_limits
+from plangan_core.runtime.cell_spec import CONTROL_PERIOD_S, cell_spec, tool_limits
 from plangan_core.sim import scene as scenes
+from plangan_core.sim.cameras import Camera
 from plangan_core.sim.starts import draw_start
 from plangan_core.sim.world import World
 from plangan_core.tasks.cell.state import observe
@@ -33,9 +35,11 @@ _FALLEN_M = 0.02
 class CellEnv(gymnasium.Env):
     """An action moves the tool along x, y and z. The reward is 0 within the tolerance of the goal, and -1 elsewhere."""
 
-    metadata: ClassVar = {"render_modes": []}  # type: ignore[misc]
+    metadata: ClassVar = {"render_modes": ["rgb_array"], "render_fps": round(1 / CONTROL_PERIOD_S)}  # type: ignore[misc]
 
-    def __init__(self, cell: Cell | str | os.PathLike) -> None:
+    def __init__(self, cell: Cell | str | os.PathLike, render_mode: str | None = None) -> None:
+        self.render_mode = render_mode
+        self._camera: Camera | None = None
         self.cell = cell if isinstance(cell, Cell) else read_cell(os.fspath(cell))
         self.task = cell_spec(self.cell)
         assert self.task.arm is not None
@@ -78,8 +82,19 @@ class CellEnv(gymnasium.Env):
         part = scenes.part_pose(data)
         mujoco.mj_step(model, data, self._late_steps)
         observation, info = self._report(State(self._tool.copy(), part, tool_move=self._tool - before))
-        fallen = bool(part.position[2] < self.cell.rest_height - _FALLEN_M)
+        fallen = bool(self.compute_terminated(part.position, self.goal, info))
         return observation, info["is_success"] - 1.0, fallen, False, info
+
+    def render(self) -> Any:
+        if self.render_mode is None:
+            return None
+        self._camera = self._camera or Camera(self, self.task, cell_view(self.cell))
+        return self._camera.capture(self.goal)
+
+    def close(self) -> None:
+        if self._camera:
+            self._camera.close()
+        self._camera = None
 
     def compute_reward(self, achieved_goal: np.ndarray, desired_goal: np.ndarray, info: Any) -> np.ndarray:
         """The goals may be batches."""

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 
 from plangan_core.cell.description import Cell, Reach, Table, rectangle
+from plangan_core.cell.viewpoint import cell_view
 from plangan_core.robot.state import State
 from plangan_core.runtime.box import Box
 from plangan_core.runtime.cell_spec import HEADING, PART, TOOL, cell_spec, tool_limits
@@ -50,9 +51,7 @@ class CellTask(ArmTask):
         self.cell, self.spec, self.tool_limits = cell, cell_spec(cell, trained), tool_limits(cell)
         assert self.spec.arm is not None
         self.step_m = self.spec.arm.metres_per_action
-        distance_m = 1.5 * max(np.linalg.norm(cell.table.center[:2]) + 0.1, *cell.table.size)
-        lookat = 0.75 * cell.table.center[0], 0.75 * cell.table.center[1], cell.table.height + 0.1 * distance_m
-        self.camera = {"lookat": lookat, "distance": distance_m, "azimuth": 140, "elevation": -30}
+        self.camera = cell_view(cell)
 
     @property
     def name(self) -> str:

@@ -1,24 +1,28 @@
-"""Shows a MuJoCo environment and its goal, in a window or as frames, without disturbing the simulation."""
+"""Shows a MuJoCo environment and its goal, in a window or as frames, without disturbing the simulation.
 
+A *view* holds fields of MuJoCo's free camera.
+"""
+
+from collections.abc import Mapping
 from typing import Any
 
 import mujoco
 import numpy as np
 
 from plangan_core.errors import InputError
-from plangan_core.tasks.task import Task
+from plangan_core.runtime.spec import TaskSpec
 
 _GOAL_RGBA = np.array([0.1, 0.8, 0.3, 0.35], np.float32)
 
 
 class Camera:
-    def __init__(self, env: Any, task: Task) -> None:
+    def __init__(self, env: Any, task: TaskSpec, view: Mapping[str, Any]) -> None:
         if not isinstance(getattr(env, "model", None), mujoco.MjModel):
             raise InputError(f"only MuJoCo environments can be filmed, and {task.name} is not one")
-        self._data, self._radius = env.data, task.spec.tolerance_m
+        self._data, self._radius = env.data, task.tolerance_m
         self._renderer = mujoco.Renderer(env.model, height=320, width=480)
         self._camera, self._options = mujoco.MjvCamera(), mujoco.MjvOption()
-        _frame(env.model, task, self._camera, self._options)
+        _frame(env.model, view, self._camera, self._options)
 
     def capture(self, goal: np.ndarray) -> np.ndarray:
         """(height, width, 3) bytes."""
@@ -32,12 +36,12 @@ class Camera:
 
 
 class Window:
-    def __init__(self, env: Any, task: Task) -> None:
+    def __init__(self, env: Any, task: TaskSpec, view: Mapping[str, Any]) -> None:
         from mujoco.viewer import launch_passive  # it loads GLFW, which a computer with no screen may lack
 
-        self._radius = task.spec.tolerance_m
+        self._radius = task.tolerance_m
         self._viewer = launch_passive(env.model, env.data, show_left_ui=False, show_right_ui=False)
-        _frame(env.model, task, self._viewer.cam, self._viewer.opt)
+        _frame(env.model, view, self._viewer.cam, self._viewer.opt)
 
     def show(self, goal: np.ndarray | None) -> None:
         if self._viewer.is_running():
@@ -50,9 +54,9 @@ class Window:
         self._viewer.close()
 
 
-def _frame(model: Any, task: Task, camera: Any, options: Any) -> None:
+def _frame(model: Any, view: Mapping[str, Any], camera: Any, options: Any) -> None:
     mujoco.mjv_defaultFreeCamera(model, camera)
-    for name, value in task.camera.items():
+    for name, value in view.items():
         setattr(camera, name, value)
     # Hide the environment's own markers: of its goal, and of the commanded pose.
     options.sitegroup[:] = 0
