@@ -8,7 +8,7 @@ import numpy as np
 
 from plangan_core.errors import InputError
 from plangan_core.frames import Pose
-from plangan_core.robot.estimator import Estimate, Estimator
+from plangan_core.robot.estimator import Estimate, StateEstimator
 from plangan_core.robot.scene import misplaced_object, misplaced_tool, tool_axis
 from plangan_core.robot.state import ArmSkill
 from plangan_core.robot.tracker import FreezeWatch, OutlierGate
@@ -70,7 +70,10 @@ class RobotAdapter:
                 noise_m=settings.pose_noise_m,
             )
         )
-        self._estimator, self._freeze = Estimator(self.period_s, settings.pose_noise_m), FreezeWatch(skill.cell.part)
+        self._estimator, self._freeze = (
+            StateEstimator(self.period_s, settings.pose_noise_m),
+            FreezeWatch(skill.cell.part),
+        )
         self._gripper_gate, self._object_gate = OutlierGate(), OutlierGate()
         self._gate = CommandGate(task.actions, max_age_steps=1)
         self._gripper = Pose.level((0, 0, 0))

@@ -11,7 +11,7 @@ from plangan_core.robot.track import Track
 from plangan_core.safety.noise import NoiseGauge
 
 _MIN_WINDOW_S = 0.1
-_CLEARLY_NOISIER = 1.3
+_CLEARLY = 3.0  # standard errors
 
 
 class Estimate(NamedTuple):
@@ -20,7 +20,7 @@ class Estimate(NamedTuple):
     uncertainty_m: float  # the standard error of each coordinate of the part's place
 
 
-class Estimator:
+class StateEstimator:
     """Everything is in the model's frame. Late measurements are brought up to the present."""
 
     def __init__(self, period_s: float, noise_m: float) -> None:
@@ -33,8 +33,8 @@ class Estimator:
     @property
     def noise_m(self) -> float:
         """Of the object's measured place: as stated, unless it is clearly more."""
-        measured_m = self._gauge.noise_m
-        return measured_m if measured_m > _CLEARLY_NOISIER * self._stated_noise_m else self._stated_noise_m
+        measured_m, most_m = self._gauge.noise_m, (1 + _CLEARLY * self._gauge.relative_error) * self._stated_noise_m
+        return measured_m if measured_m > most_m else self._stated_noise_m
 
     def see_object(self, time: float, pose: Pose, *, jumped: bool) -> None:
         if jumped:

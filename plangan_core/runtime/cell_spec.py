@@ -13,13 +13,13 @@ PART = slice(3, 6)  # its centre
 HEADING = slice(6, 8)  # the cosine and the sine of the part's yaw
 TOOL_MOVE = slice(8, 10)  # along x and y, in the last step
 
-CONTROL_PERIOD_S = 0.12  # about the least in which a push shows in a tracker's poses
-
+_LEAST_PERIOD_S = 0.12  # in which a push shows in a tracker's poses
+_TOP_SPEED_M_S = 0.2
 _STEP_SHARE = 0.5  # of the length scale
-_STEPS_M = (0.015, 0.035)
+_STEPS_M = (0.015, 0.06)
 _LANDING_CLEARANCE_M = 0.012
 _LOWEST_SHARE = 0.8  # of the height of a push
-_HEADROOM_M = 0.2  # over the height of travel, where an arm may be parked
+_HEADROOM_M = 0.5  # over the height of travel, where an arm may be parked
 
 
 def cell_spec(cell: Cell, trained: TaskSpec | None = None) -> TaskSpec:
@@ -27,6 +27,9 @@ def cell_spec(cell: Cell, trained: TaskSpec | None = None) -> TaskSpec:
     part, tool_m = cell.part, cell.tool.diameter / 2
     scale_m = round(part.radius + tool_m, 4)
     step_m = round(float(np.clip(_STEP_SHARE * scale_m, *_STEPS_M)), 4)
+    arm = Arm(position_index=TOOL.start, metres_per_action=step_m, position_gain=0.85)
+    if trained and trained.arm:
+        scale_m, arm = trained.length_scale_m, trained.arm
     min_x, min_y, max_x, max_y = np.round(np.add(free_space(cell).part.bounds, [-5e-5, -5e-5, 5e-5, 5e-5]), 4).tolist()
     return TaskSpec(
         name=cell.skill_name,
@@ -34,11 +37,11 @@ def cell_spec(cell: Cell, trained: TaskSpec | None = None) -> TaskSpec:
         actions=Box((-1.0,) * 3, (1.0,) * 3),
         achieved_index=PART.start,
         tolerance_m=cell.tolerance,
-        length_scale_m=trained.length_scale_m if trained else scale_m,
+        length_scale_m=scale_m,
         workspace=Box((min_x, min_y, cell.rest_height), (max_x, max_y, cell.rest_height)),
-        control_period_s=CONTROL_PERIOD_S,
+        control_period_s=max(_LEAST_PERIOD_S, round(arm.metres_per_action / _TOP_SPEED_M_S, 2)),
         episode_steps=100,
-        arm=trained.arm if trained else Arm(position_index=TOOL.start, metres_per_action=step_m, position_gain=0.85),
+        arm=arm,
         pushing=Pushing(
             object_radius_m=(part.radius + part.inner_radius) / 2,
             inner_radius_m=part.inner_radius,

@@ -95,7 +95,7 @@ class Gripper:
 
     def hovers(self, pushing: Pushing) -> bool:
         """Over the object, where a model that is flat would expect a push."""
-        high = bool(self.position[2] > pushing.touch_height_m - min(_HOVERING_M, pushing.depth_m / 4))
+        high = bool(self.position[2] > pushing.touch_height_m - _HOVERING_M)
         return high and math.dist(self.position[:2], self.object[:2]) < pushing.standoff_m
 
     def toward(self, target: np.ndarray, speed: float = 1.0) -> np.ndarray:

@@ -37,6 +37,7 @@ _RETREAT_SPEED_M_S = 0.5
 _PROBE_PATIENCE_S = 0.15  # without a command, after which a probe is given up
 _IMPACT_S = 0.015  # over which a force is smoothed, so that meeting a heavy object is no overload
 _FORCE_LASTS_S = 0.1
+_EASING = 0.85  # of the force along the latest way, below which the load is coming off
 _STILL = np.zeros(3)
 
 T = TypeVar("T")
@@ -62,6 +63,7 @@ class SafetyLayer:
         self.monitor = ContactMonitor(ArmResponse(settings.known_response), settings.noise_m)
         self._force_n, self._felt_at = 0.0, -math.inf
         self._left_on_n = 0.0  # by the latest back-off
+        self._force_on_way_n = 0.0  # averaged over the latest motion
         self._now, self._age_s = -math.inf, 0.0  # the age is the newest measurement's, on average
         self.stall: Stall | None = None  # the latest
         self.restart()
@@ -115,11 +117,15 @@ class SafetyLayer:
             self.monitor.clear()
         if not self.probing and math.hypot(*self._way) > _WAY_M / 10:
             behind = self._resistance(self._way, _DOUBT_M + self.monitor.scatter_m)
-            self._probe = None if behind is None else self._investigate(behind)
+            if behind is not None and self._unloading:
+                self.monitor.clear()
+            elif behind is not None:
+                self._probe = self._investigate(behind)
         if self._probe:
             velocity = next(self._probe, None)
             if velocity is None:
                 self._probe, velocity, self._left_on_n = None, _STILL, self._force_n
+                self._force_on_way_n = self._force_n
             velocity = self._within_workspace(velocity)
         elif wanted is None or not wanted.any():
             velocity = _STILL
@@ -127,7 +133,9 @@ class SafetyLayer:
             velocity = self._within_workspace(wanted)
             self._limited |= math.dist(velocity, wanted) > max(0.7 * math.hypot(*wanted), 0.15 * self.safe_speed_m_s)
             move = velocity * (min(1.0, self.safe_speed_m_s / max(math.hypot(*velocity), 1e-9)) * self._settings.tick_s)
-            self._way = self._way * math.exp(-math.hypot(*move) / _WAY_M) + move
+            kept = math.exp(-math.hypot(*move) / _WAY_M)
+            self._way = kept * self._way + move
+            self._force_on_way_n = kept * self._force_on_way_n + (1 - kept) * self._force_n
             velocity = self._within_lead(velocity, self._settings.max_speed_m_s, self._max_lead_m)
         self.monitor.response.command(now, velocity)
         return velocity
@@ -145,6 +153,12 @@ class SafetyLayer:
     def _overloaded(self) -> bool:
         """A tool that is still pressed on something may move, so long as that does not press it harder."""
         return self._force_n > max(self._settings.max_force_n, self._left_on_n + self._settings.touch_force_n)
+
+    @property
+    def _unloading(self) -> bool:
+        """A tool that is drawn off what it pressed stands still too, at first. Backing off would press it on again."""
+        eased_n = _EASING * self._force_on_way_n - self._settings.touch_force_n
+        return self._feels(self._now) and self._force_n < eased_n and not self._overloaded
 
     def _feels(self, time: float) -> bool:
         return time - self._felt_at < _FORCE_LASTS_S
@@ -247,7 +261,8 @@ class SafetyLayer:
                 self._stuck = False
                 return True
             pressed = _STILL
-            if self.monitor.response.learned and self.monitor.strain @ direction < -_STALLED_M:
+            pressing_on = _EASING * self._force_n > force_before_n + self._settings.touch_force_n
+            if pressing_on or (self.monitor.response.learned and self.monitor.strain @ direction < -_STALLED_M):
                 break
         if self.monitor.response.learned:
             # There may be something behind it too. More likely it pressed harder than was known, so it stays short;

@@ -19,6 +19,11 @@ class NoiseGauge:
         """The standard deviation of one measured coordinate."""
         return math.sqrt(self._variance)
 
+    @property
+    def relative_error(self) -> float:
+        """Of `noise_m`: about its standard error, as a share of it."""
+        return 1 / math.sqrt(self._samples)
+
     def add(self, move: np.ndarray) -> None:
         """`move`, shape (3,), is from one measured place to the next."""
         change, self._move = move - self._move, move

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any
 
 import gymnasium
 import mujoco
@@ -14,7 +14,7 @@ from plangan_core.cell.file import read_cell
 from plangan_core.cell.kinematics import TIP
 from plangan_core.cell.viewpoint import cell_view
 from plangan_core.robot.state import State
-from plangan_core.runtime.cell_spec import CONTROL_PERIOD_S, cell_spec, tool_limits
+from plangan_core.runtime.cell_spec import cell_spec, tool_limits
 from plangan_core.sim import scene as scenes
 from plangan_core.sim.cameras import Camera
 from plangan_core.sim.starts import draw_start
@@ -35,7 +35,7 @@ _FALLEN_M = 0.02
 class CellEnv(gymnasium.Env):
     """An action moves the tool along x, y and z. The reward is 0 within the tolerance of the goal, and -1 elsewhere."""
 
-    metadata: ClassVar = {"render_modes": ["rgb_array"], "render_fps": round(1 / CONTROL_PERIOD_S)}  # type: ignore[misc]
+    metadata: dict[str, Any] = {"render_modes": ["rgb_array"]}  # noqa: RUF012  # Gymnasium reads it from the class
 
     def __init__(self, cell: Cell | str | os.PathLike, render_mode: str | None = None) -> None:
         self.render_mode = render_mode
@@ -48,6 +48,7 @@ class CellEnv(gymnasium.Env):
             self.task.arm.metres_per_action,
             tool_limits(self.cell),
         )
+        self.metadata = {**self.metadata, "render_fps": round(1 / self.dt)}
         self.model = self._scene().compile()
         self.data = mujoco.MjData(self.model)
         self._part = self.model.body(scenes.PART)

@@ -17,7 +17,7 @@ _TOOL, _PART, _HEADING, _TOOL_MOVE = (slice(start, start + 2) for start in range
 _PUSH_SPEED = 0.6  # of full scale
 _PART_MOVE_STEPS = 0.3  # typical of one step, as is the next
 _TURN_STEPS = 0.4  # as the arc at one length scale from the part's centre
-_TARGET_SCALES = (0.3, 2.0)  # in length scales. The near one resolves arrival, and the far one the way to go.
+_TARGET_SCALES = (0.08, 1.5)  # in length scales. The near one resolves arrival, and the far one the way to go.
 _MAX_LIFT_M = 0.008
 
 

@@ -33,7 +33,7 @@ class CellTask(ArmTask):
         "env_steps": 6000,
         "evaluation_episodes": 20,
         "collection": {"envs": 8, "round_steps": 50, "random_episodes": 3, "action_noise": 0.3, "chain_goals": True},
-        "hindsight": {"min_displacement": 0.15, "on_arrival": True},
+        "hindsight": {"min_displacement": 0.04, "on_arrival": True},
         "networks": {"hidden": 64},
         "planning": {
             "proposals": 12,

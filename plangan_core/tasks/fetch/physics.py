@@ -34,6 +34,8 @@ def scene_of(env: Any, world: World) -> Any:
             tip.pos = finger.size[0] - _TIP_RADIUS_M + _TIP_PROUD_M, finger.pos[1], 0
             tip.size[:2] = _TIP_RADIUS_M, finger.size[2] - 2 * _TIP_RADIUS_M
             tip.friction[0], tip.solimp = _RUBBER_FRICTION, finger.solimp
+            # With a margin, MuJoCo can report two boxes as a whole box deep, which would fling the cube.
+            finger.margin = 0
     add_world(scene, world)
     return scene
 
