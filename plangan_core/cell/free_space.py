@@ -11,6 +11,7 @@ from plangan_core.cell.description import Cell, Obstacle, Rings, Table
 _PASSING_M = 0.008  # between the tool and the part, as it goes round
 _CLEAR_M = 0.006  # from an obstacle
 _OVERHANG_M = 0.04  # of the tool beyond the table, to push back a part that lies at its edge
+_OVERSHOOT_M = 0.004
 _SEGMENTS = 4  # in a quarter circle
 
 
@@ -31,6 +32,9 @@ class FreeSpace:
         self.part = within_reach - _grown(self.obstacles, part_m + _CLEAR_M)
         # Here the tool can also pass between it and any obstacle.
         self.roomy = within_reach - _grown(self.obstacles, part_m + 2 * tool_m + _PASSING_M + 2 * _CLEAR_M)
+        # A push may overshoot this far. The tool can still get at a side of the part, if not at every corner.
+        overshoot_m = _OVERSHOOT_M + (part_m - cell.part.inner_radius) / 2
+        self.tolerated = _grown(within_reach, overshoot_m) - _grown(self.obstacles, part_m + _CLEAR_M / 2)
         shapely.prepare([self.tool_above, self.tool, self.part, self.roomy])
 
     def sample(self, rng: np.random.Generator) -> np.ndarray:

@@ -60,7 +60,7 @@ class Lattice:
         if task.cell:
             clear = np.pad(clear_in_grid, (TARGET + 1, 0))
             ends_in_space = np.array([task.goals.nearest(np.append(each, 0))[:2] for each in (start, target)])
-            from_ends = roadmaps(task.cell)[1].sees(ends_in_space[:, None], np.concatenate([ends_in_space, grid]))
+            from_ends = roadmaps(task.cell).tight.sees(ends_in_space[:, None], np.concatenate([ends_in_space, grid]))
             clear[: TARGET + 1], clear[:, : TARGET + 1] = from_ends, from_ends.T
             self.careful += _OFF_LIMITS_STEPS * ~clear
         # CMAX's set X: the moves that the model is thought to have wrong.
@@ -117,4 +117,4 @@ def _grid(task: TaskSpec) -> tuple[np.ndarray, float, np.ndarray]:
     # Those just outside are drawn in, so that a narrow space has its waypoints too.
     near = points[shapely.dwithin(roomy, shapely.points(points), spacing_m / 2)]
     points = np.reshape([nearest_point(roomy, each) for each in near], (-1, 2))
-    return points, spacing_m, roadmaps(task.cell)[0].sees(points[:, None], points)
+    return points, spacing_m, roadmaps(task.cell).roomy.sees(points[:, None], points)

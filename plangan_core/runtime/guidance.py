@@ -13,8 +13,7 @@ from plangan_core.runtime.spec import Pushing
 from plangan_core.vectors import unit
 
 _HEIGHT_GAIN = 0.4  # low, so that the tool does not follow the noise of its own pose
-_OVERSHOOT_M = 0.004  # of the part, beyond its free space
-_PROGRESS_M = 0.002
+_PROGRESS = 0.25  # of the way to go, or of a length scale if that is less
 _PATIENCE_STEPS = 25  # with no progress, which is time to go round the part
 _CLEARS_OBSTACLES_M = 0.005
 
@@ -50,7 +49,7 @@ class CellGuide:
         gripper, pushing = self._gripper, self._pushing
         tool, part = gripper.position, gripper.object
         to_go_m = np.array([math.dist(part[:2], aim[:2]), max(pushing.standoff_m, math.dist(tool[:2], part[:2]))])
-        progressed = to_go_m < self._best_m - _PROGRESS_M
+        progressed = to_go_m < self._best_m - _PROGRESS * np.minimum(to_go_m, gripper.task.length_scale_m)
         self._best_m = np.where(progressed, to_go_m, self._best_m)
         self._idle_steps = 0 if progressed.any() else self._idle_steps + 1
         return bool(
@@ -66,8 +65,8 @@ class CellGuide:
         normal, distance_m = face_contact(gripper.outline, gripper.position[:2])
         if (pushed_m := move @ normal - max(0.0, distance_m - self._pushing.finger_radius_m)) > 0:
             places = shapely.points([gripper.object[:2], gripper.object[:2] + normal * pushed_m])
-            outside_m, then_outside_m = shapely.distance(self._space.part, places)
-            if then_outside_m > max(outside_m, _OVERSHOOT_M):
+            outside_m, then_outside_m = shapely.distance(self._space.tolerated, places)
+            if then_outside_m > outside_m:
                 move = move - normal * pushed_m
         rise_m = _HEIGHT_GAIN * (self._pushing.push_height_m - gripper.position[2])
         return np.append(move, rise_m).clip(-step_m, step_m) / step_m
