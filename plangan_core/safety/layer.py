@@ -176,10 +176,13 @@ class SafetyLayer:
 
     def _within_workspace(self, velocity: np.ndarray) -> np.ndarray:
         """From outside its limits the tool may go back, and is not made to."""
-        monitor, braking_s = self.monitor, 2 * self._settings.tick_s
-        heading_for = monitor.steady_position + self._lead()
-        low, high = np.minimum(self._low - heading_for, 0), np.maximum(self._high - heading_for, 0)
+        (low, high), braking_s = self._room(), 2 * self._settings.tick_s
         return velocity.clip(low / braking_s, high / braking_s)
+
+    def _room(self) -> tuple[np.ndarray, np.ndarray]:
+        """The least and the most that the tool may yet be told to move along each axis."""
+        heading_for = self.monitor.steady_position + self._lead()
+        return np.minimum(self._low - heading_for, 0), np.maximum(self._high - heading_for, 0)
 
     def _within_lead(self, velocity: np.ndarray, speed_m_s: float, lead_m: float) -> np.ndarray:
         """Slowed so that the lead is no longer than `lead_m` at the next tick, or else no longer than it is now."""
@@ -254,6 +257,8 @@ class SafetyLayer:
         """Until the tool is seen to come away, which alone shows that the force is off. Say whether it did."""
         place, pressed = self.monitor.steady_position, behind + self.monitor.unseen(self._now)
         force_before_n = self._force_n
+        # Or a limit that cuts the retreat short would pass for an arm that does not obey.
+        direction = -unit((-2 * _BACK_OFF_M * direction).clip(*self._room()) - 1e-6 * direction)
         for _ in range(_BACK_OFF_TRIES):
             yield from self._retreat(pressed + (_BACK_OFF_M + 2 * self.monitor.scatter_m) * direction)
             if (away_m := self._away_m(place, direction)) > _BACK_OFF_M / 2:
