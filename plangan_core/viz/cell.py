@@ -27,7 +27,7 @@ def draw_cell(cell: Cell, path: Path) -> None:
         axes.set(xlabel="x, m", ylabel="y, m")
         axes.set_aspect("equal", "datalim")
         axes.autoscale_view()
-        axes.locator_params(nbins=6)
+        axes.locator_params(nbins=6, steps=[1, 2, 5, 10])
     figure.legend(loc="outside lower center", ncols=4, frameon=False, fontsize=9)
     with replacing(path) as scratch:
         figure.savefig(scratch, dpi=110)
