@@ -63,7 +63,7 @@ class SafetyLayer:
         self.monitor = ContactMonitor(ArmResponse(settings.known_response), settings.noise_m)
         self._force_n, self._felt_at = 0.0, -math.inf
         self._left_on_n = 0.0  # by the latest back-off
-        self._force_on_way_n = 0.0  # averaged over the latest motion
+        self._force_on_way_n = 0.0  # averaged over the motion in `_way`
         self._now, self._age_s = -math.inf, 0.0  # the age is the newest measurement's, on average
         self.stall: Stall | None = None  # the latest
         self.restart()
@@ -125,7 +125,6 @@ class SafetyLayer:
             velocity = next(self._probe, None)
             if velocity is None:
                 self._probe, velocity, self._left_on_n = None, _STILL, self._force_n
-                self._force_on_way_n = self._force_n
             velocity = self._within_workspace(velocity)
         elif wanted is None or not wanted.any():
             velocity = _STILL
@@ -134,8 +133,8 @@ class SafetyLayer:
             self._limited |= math.dist(velocity, wanted) > max(0.7 * math.hypot(*wanted), 0.15 * self.safe_speed_m_s)
             move = velocity * (min(1.0, self.safe_speed_m_s / max(math.hypot(*velocity), 1e-9)) * self._settings.tick_s)
             kept = math.exp(-math.hypot(*move) / _WAY_M)
+            self._force_on_way_n = self._force_n + kept * self._way.any() * (self._force_on_way_n - self._force_n)
             self._way = kept * self._way + move
-            self._force_on_way_n = kept * self._force_on_way_n + (1 - kept) * self._force_n
             velocity = self._within_lead(velocity, self._settings.max_speed_m_s, self._max_lead_m)
         self.monitor.response.command(now, velocity)
         return velocity
@@ -200,7 +199,7 @@ class SafetyLayer:
         monitor, heading = self.monitor, unit(self._way)
         self._way = _STILL  # one doubt for each time that it is driven on
         place, direction = monitor.steady_position, _direction(behind, heading)
-        came_free = yield from self._back_off(behind, direction)
+        came_free = yield from self._back_off(behind, direction, heading)
         if not monitor.response.learned:
             came_free = yield from self._learn_response(place, direction)
             monitor.clear()
@@ -216,7 +215,7 @@ class SafetyLayer:
                 return
             place, direction = monitor.steady_position, _direction(resisted, heading)
             untouched = self._untouched(self._now)
-            yield from self._back_off(resisted, direction)
+            yield from self._back_off(resisted, direction, heading)
             cause = StallCause.END_OF_REACH if untouched else StallCause.OBSTACLE
         self.stall = Stall(self.stall.number + 1 if self.stall else 1, cause, place, direction)
         monitor.response.discard()
@@ -253,12 +252,13 @@ class SafetyLayer:
             response.confirm(self._now, quarantine_s=0.0)
         return moved
 
-    def _back_off(self, behind: np.ndarray, direction: np.ndarray) -> _Behaviour[bool]:
+    def _back_off(self, behind: np.ndarray, direction: np.ndarray, heading: np.ndarray) -> _Behaviour[bool]:
         """Until the tool is seen to come away, which alone shows that the force is off. Say whether it did."""
         place, pressed = self.monitor.steady_position, behind + self.monitor.unseen(self._now)
         force_before_n = self._force_n
-        # Or a limit that cuts the retreat short would pass for an arm that does not obey.
-        direction = -unit((-2 * _BACK_OFF_M * direction).clip(*self._room()) - 1e-6 * direction)
+        # A retreat that a limit cuts short would pass for an arm that does not obey. The way that it came is open.
+        if math.hypot(*(-2 * _BACK_OFF_M * direction).clip(*self._room())) < 1.5 * _BACK_OFF_M:
+            direction = heading
         for _ in range(_BACK_OFF_TRIES):
             yield from self._retreat(pressed + (_BACK_OFF_M + 2 * self.monitor.scatter_m) * direction)
             if (away_m := self._away_m(place, direction)) > _BACK_OFF_M / 2:

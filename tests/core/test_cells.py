@@ -114,6 +114,22 @@ def test_exploring_along_the_table_s_edge_leaves_the_part_on_it(cell_run):
     assert all(table.holds(place[:2], 0.02) for place in places)
 
 
+def test_a_doubt_that_points_at_the_tool_s_lowest_limit_is_no_false_alarm(cell_run):
+    """Poses that read 4.5 mm low seem to hold the tool back from above, and there is no room to back off downward."""
+    planner, simulator = simulated(cell_run, start=(0.4, 0.0))
+    probing = []
+
+    def sag(measurement):
+        offset = Pose.level((0, 0, -0.0045 * (measurement.time > 0.9)))
+        return measurement._replace(gripper=offset @ measurement.gripper)
+
+    simulator.arm.spoil = sag
+    result = reach(planner, simulator, Goal(np.array([0.6, 0.1, 0])), lambda: probing.append(simulator.safety.probing))
+
+    assert any(probing)
+    assert result.outcome is Outcome.REACHED
+
+
 def test_the_simulated_joints_keep_to_their_speeds_and_efforts(cell_run, file_of):
     planner, simulator = simulated(cell_run, file_of(BAR + "arm: so101"))
     servo, joints = simulator.env, planner.task.cell.arm.joints

@@ -250,3 +250,19 @@ def test_whatever_is_wanted_a_stuck_tool_is_never_commanded_fast_or_far(wishes, 
 
         assert np.linalg.norm(velocity) <= max_speed + 1e-9
         assert np.linalg.norm(travel) < 0.015
+
+
+def test_a_tool_that_is_drawn_off_a_wall_is_not_backed_into_it():
+    """The arm is a spring, and has been left pressed 15 mm into the wall at x = 0."""
+    settings = SafetySettings(
+        limits=Box((-1,) * 3, (1,) * 3), max_speed_m_s=0.1, tick_s=0.02, known_response=(1, 0.003)
+    )
+    layer, setpoints = SafetyLayer(settings), [0.015]
+
+    for now in np.arange(0, 1, 0.02):
+        layer.see_force(now, 1e4 * max(0, setpoints[-1]))
+        layer.see_tool(now, np.array([min(0, setpoints[-1]), 0, 0]))
+        setpoints.append(setpoints[-1] + 0.02 * layer.limit(now, np.array([-0.1, 0, 0]))[0])
+
+    assert (np.diff(setpoints) <= 0).all()
+    assert setpoints[-1] < -0.03
