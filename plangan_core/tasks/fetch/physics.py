@@ -35,7 +35,8 @@ def scene_of(env: Any, world: World) -> Any:
             tip.size[:2] = _TIP_RADIUS_M, finger.size[2] - 2 * _TIP_RADIUS_M
             tip.friction[0], tip.solimp = _RUBBER_FRICTION, finger.solimp
             # With a margin, MuJoCo can report two boxes as a whole box deep, which would fling the cube.
-            finger.margin = 0
+            # So the fingers grow by theirs.
+            finger.size, finger.margin = finger.size + finger.margin, 0
     add_world(scene, world)
     return scene
 
