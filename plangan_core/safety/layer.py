@@ -24,6 +24,7 @@ _DOUBT_M = 0.004  # of shortfall
 _MAX_STRAIN_M = 0.007
 _STRAIN_SHARE = 0.6  # that counts as lead: less than all, so that a strain can still grow into a doubt
 _PROBE_LEAD_M = 0.008
+_PROBE_NOISE_ALLOWANCE_M = 0.001  # at most, or a probe could not fall short enough to stall
 _STALLED_M = 0.005  # of shortfall, in a probe
 _PAST_M = 0.005  # beyond the place of the stop: a tool that gets so far is free
 _BACK_OFF_M = 0.004  # from the obstacle, once the force is off
@@ -146,7 +147,7 @@ class SafetyLayer:
 
     @property
     def _max_lead_m(self) -> float:
-        return max(_LEAST_LEAD_M, _MAX_LEAD_M - 4 * self.monitor.scatter_m)
+        return max(_LEAST_LEAD_M, _MAX_LEAD_M - 4.5 * self.monitor.scatter_m)
 
     @property
     def _overloaded(self) -> bool:
@@ -236,7 +237,8 @@ class SafetyLayer:
             if at_limit or beyond_m > margin_m:
                 return None
             waiting = uncommanded_s or self._overloaded
-            yield self._within_lead(velocity, 0.0 if waiting else self.safe_speed_m_s / 2, _PROBE_LEAD_M)
+            lead_m = _PROBE_LEAD_M - min(monitor.scatter_m, _PROBE_NOISE_ALLOWANCE_M)
+            yield self._within_lead(velocity, 0.0 if waiting else self.safe_speed_m_s / 2, lead_m)
         yield from self._retreat(self._lead())
         return None
 
