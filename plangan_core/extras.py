@@ -21,6 +21,7 @@ _MODULES_OF_EXTRA = {
         "trimesh",
     },
     "train": {"h5py", "minari", "onnx_ir", "onnx", "onnxscript", "safetensors", "tensorboardX", "torch"},
+    "pusht": {"gym_pusht"},
     "sweep": {"ray"},
 }
 

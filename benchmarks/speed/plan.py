@@ -16,9 +16,9 @@ from plangan_core.evaluation import evaluate
 from plangan_core.tasks.fetch.push import FetchPush
 from plangan_core.training.checkpoint import Checkpoint
 from plangan_core.training.export import export_model
+from plangan_core.training.plangan_trainer import PlanGanTrainer
 from plangan_core.training.run import CHECKPOINT_FILE
 from plangan_core.training.settings import preset, resolve_settings
-from plangan_core.training.trainer import Trainer
 
 Act = Callable[[np.ndarray, np.ndarray], np.ndarray]  # one observation and goal -> an action
 
@@ -31,7 +31,7 @@ GROWTH: list[tuple[dict[str, int], tuple[int, ...]]] = [
 ]
 
 
-def in_torch(trainer: Trainer) -> Act:
+def in_torch(trainer: PlanGanTrainer) -> Act:
     graph, tolerance = trainer.graph(), torch.full((1, 1), TASK.spec.tolerance_m)
 
     @torch.inference_mode()
@@ -43,15 +43,15 @@ def in_torch(trainer: Trainer) -> Act:
     return act
 
 
-def in_onnx(trainer: Trainer, device: str) -> Act:
+def in_onnx(trainer: PlanGanTrainer, device: str) -> Act:
     with tempfile.TemporaryDirectory() as folder:
         export_model(trainer.graph(), {}, Path(folder, "model.onnx"))
         return Planner.load(folder, 0, device).act
 
 
-def untrained(name: str, planning: dict[str, int] | None = None) -> Trainer:
+def untrained(name: str, planning: dict[str, int] | None = None) -> PlanGanTrainer:
     changes = [f"planning.{key}={value}" for key, value in (planning or {}).items()]
-    return Trainer(TASK, resolve_settings(preset(name, TASK), None, changes))
+    return PlanGanTrainer(TASK, resolve_settings(preset(name, TASK), None, changes))
 
 
 def in_episodes(act: Act, episodes: int) -> tuple[float, list[float]]:
@@ -106,7 +106,7 @@ def product_peak() -> float:
     return 2 * len(left) * right.numel() / min(min(back_to_back(product, 40)) for product in products)
 
 
-def product_work(trainer: Trainer) -> int:
+def product_work(trainer: PlanGanTrainer) -> int:
     """FLOPs of the matrix products in one plan."""
     from torch.utils.flop_counter import FlopCounterMode
 

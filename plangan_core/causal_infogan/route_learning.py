@@ -34,7 +34,7 @@ def learn_routes(tracks: Sequence[np.ndarray], task: TaskSpec, seed: int, update
         "libraries": library_versions(),
     }
     graph = _RoutesGraph(model, np.concatenate(trails), task)
-    export_graph(graph, {"position": (1, task.goal_dim)}, OUTPUTS, {METADATA_KEY: json.dumps(metadata)}, path)
+    export_graph(graph, {"position": (1, task.point_dim)}, OUTPUTS, {METADATA_KEY: json.dumps(metadata)}, path)
 
 
 def even_trails(tracks: Sequence[np.ndarray], task: TaskSpec) -> list[np.ndarray]:

@@ -22,6 +22,7 @@ class Part:
     mass: float  # kg. Only the simulator reads this and the next two.
     friction: float
     center_of_mass: Point = (0.0, 0.0)
+    symmetry: int = 1  # the number of equal poses in a full turn; 0 if it is round
 
     @cached_property
     def corners(self) -> np.ndarray:
@@ -123,6 +124,7 @@ class Cell:
     tool: Tool
     table: Table
     tolerance: float
+    angle_tolerance: float | None = None  # None if a goal is a point
     obstacles: tuple[Obstacle, ...] = ()
     arm: Chain | None = None  # None, as is the reach, where a task brings an arm of its own
     reach: Reach | None = None
@@ -131,7 +133,8 @@ class Cell:
     def skill_name(self) -> str:
         """The same for every cell in which one model, or one recording, is of use."""
         shape = np.array([*self.part.corners.ravel(), self.part.height, self.tool.diameter])
-        return "cell_" + hashlib.sha256(np.rint(shape * 1e4).astype("<i8").tobytes()).hexdigest()[:8]
+        kind = "pose_" if self.angle_tolerance else "cell_"
+        return kind + hashlib.sha256(np.rint(shape * 1e4).astype("<i8").tobytes()).hexdigest()[:8]
 
     @property
     def rest_height(self) -> float:
@@ -158,6 +161,7 @@ class Cell:
             tool=Tool(**values["tool"]),
             table=Table(**values["table"]),
             tolerance=values["tolerance"],
+            angle_tolerance=values.get("angle_tolerance"),
             obstacles=tuple(Obstacle(**each) for each in values["obstacles"]),
             arm=arm and Chain(**{**arm, "joints": tuple(Joint(**each) for each in arm["joints"])}),
             reach=reach and Reach(**reach),

@@ -14,7 +14,7 @@ from plangan_core.cell.description import Cell, Chain, Obstacle, Part, Table, To
 from plangan_core.cell.free_space import free_space
 from plangan_core.cell.reach import find_reach
 from plangan_core.errors import InputError
-from plangan_core.schema import Number, Schema, read_yaml, validate
+from plangan_core.schema import Count, Number, Schema, read_yaml, validate
 from plangan_core.vectors import AXES
 
 MAX_OBSTACLES = 30
@@ -37,6 +37,7 @@ def _listing(*names: str) -> BeforeValidator:
 _Point = Annotated[tuple[Coordinate, Coordinate], _listing("x", "y")]
 _Sides = Annotated[tuple[Positive, Positive, Positive], _listing("along x", "along y", "height")]
 
+_ANGLE_TOLERANCES = (0.015, 0.8)  # so that a whole number of degrees is never taken for radians
 _MAX_TABLE_M = 10.0
 _TOOL_LENGTH_M = 0.1
 _FLANGE_CLEARANCE_M = 0.02  # over the part and the obstacles
@@ -64,6 +65,7 @@ class _Part(Schema):
     mass: Number = Field(default=0.2, ge=0.005, le=20)
     friction: Number = Field(default=0.5, ge=0.1, le=1.5)
     center_of_mass: _Point | None = None
+    symmetry: Count | None = Field(default=None, ge=1)
 
     @model_validator(mode="before")
     @classmethod
@@ -108,13 +110,15 @@ class _Table(Schema):
 
 class _Tolerance(Schema):
     position: Number = Field(default=0.01, ge=0.002, le=0.1)
-    angle: None = None
+    angle: Number | None = None
 
-    @field_validator("angle", mode="before")
+    @field_validator("angle")
     @classmethod
-    def _is_absent(cls, angle: Any) -> None:
-        if angle is not None:
-            raise ValueError("goals are points in this release, so leave it out")
+    def _is_in_radians(cls, angle: float | None) -> float | None:
+        least, most = _ANGLE_TOLERANCES
+        if angle is not None and not least <= angle <= most:
+            raise ValueError(f"must be from {least:g} to {most:g} radians (5 degrees is 0.087)")
+        return angle
 
 
 class _Obstacle(Schema):
@@ -162,7 +166,15 @@ def read_cell(file: str | Path) -> Cell:
         obstacles = tuple(_obstacle(each, table) for each in given.obstacles)
     with _under(path, "tool"):
         tool = _tool(given.tool, max([part.height, *(each.size[2] for each in obstacles)]))
-    cell = Cell(part=part, tool=tool, table=table, tolerance=given.tolerance.position, obstacles=obstacles, arm=arm)
+    cell = Cell(
+        part=part,
+        tool=tool,
+        table=table,
+        tolerance=given.tolerance.position,
+        angle_tolerance=given.tolerance.angle,
+        obstacles=obstacles,
+        arm=arm,
+    )
     with _under(path, "table"):
         return _within_reach(cell, arm)
 
@@ -185,7 +197,14 @@ def _part(given: _Part, folder: Path) -> Part:
         solid = outlines.prism(given.outline, given.height)
     else:
         solid = outlines.mesh(folder / Path(given.mesh or "").expanduser(), given.scale or 1.0)
-    return outlines.centred_part(solid, given.mass, given.friction, given.center_of_mass)
+    part = outlines.centred_part(solid, given.mass, given.friction, given.center_of_mass)
+    if given.symmetry is None:
+        return part
+    if not part.symmetry:
+        raise InputError("symmetry: it is round, so no push can be relied on to turn it: leave this out")
+    if part.symmetry % given.symmetry:
+        raise InputError(f"symmetry: its shape has {part.symmetry} equal poses in a turn, and this must divide that")
+    return replace(part, symmetry=given.symmetry)
 
 
 def _arm(given: _Arm, folder: Path) -> Chain:

@@ -10,6 +10,7 @@ import shapely
 from shapely import Polygon
 
 from plangan_core.cell.description import Part, Point
+from plangan_core.cell.symmetry import find_symmetry
 from plangan_core.errors import InputError
 
 MAX_MESH_BYTES = 100 * 10**6
@@ -29,6 +30,7 @@ class Solid(NamedTuple):
     outline: Polygon  # as seen from above, which is what an upright tool meets
     height: float
     support: Polygon  # the convex hull of what touches the table
+    vertices: np.ndarray | None = None  # (vertices, 3), of a mesh
 
 
 def prism(corners: Sequence[Point], height: float) -> Solid:
@@ -61,7 +63,7 @@ def mesh(path: Path, scale: float) -> Solid:
         raise InputError(f"seen from above, {path.name} is {len(pieces)} pieces: export one solid part")
     vertices = triangles.reshape(-1, 3)
     sole = vertices[vertices[:, 2] < vertices[:, 2].min() + _SOLE_M, :2]
-    return Solid(Polygon(pieces[0].exterior), float(extents[2]), shapely.multipoints(sole).convex_hull)
+    return Solid(Polygon(pieces[0].exterior), float(extents[2]), shapely.multipoints(sole).convex_hull, vertices)
 
 
 def centred_part(solid: Solid, mass: float, friction: float, center_of_mass: Point | None) -> Part:
@@ -71,12 +73,14 @@ def centred_part(solid: Solid, mass: float, friction: float, center_of_mass: Poi
     if len(corners) > MAX_CORNERS:
         raise InputError(f"its outline has {len(corners):,} corners, and the limit is {MAX_CORNERS:,}")
     balance = centroid if center_of_mass is None else np.array(center_of_mass)
+    vertices = None if solid.vertices is None else solid.vertices - np.append(centroid, 0)
     part = Part(
         outline=tuple(map(tuple, (corners - centroid).round(6).tolist())),
         height=round(solid.height, 6),
         mass=mass,
         friction=friction,
         center_of_mass=tuple((balance - centroid).round(6).tolist()),
+        symmetry=find_symmetry(Polygon(corners - centroid), vertices),
     )
     _require_stable(solid, shapely.Point(balance), part)
     return part

@@ -17,7 +17,7 @@ from plangan_core.arguments import (
     whole_number,
 )
 from plangan_core.errors import InputError
-from plangan_core.runtime.planner import Planner
+from plangan_core.runtime.planner import Planner, Tolerance
 from plangan_core.tasks import Task, task_of
 from plangan_core.tasks.arm_task import ArmTask
 
@@ -53,9 +53,9 @@ class _TimedPlanner(Planner):
         super().__init__(*arguments)
         self.milliseconds: list[float] = []
 
-    def _run(self, observation: np.ndarray, goal: np.ndarray, tolerance_m: float) -> None:
+    def _run(self, observation: np.ndarray, goal: np.ndarray, tolerance: Tolerance) -> None:
         began = time.perf_counter()
-        super()._run(observation, goal, tolerance_m)
+        super()._run(observation, goal, tolerance)
         self.milliseconds.append(1e3 * (time.perf_counter() - began))
 
 

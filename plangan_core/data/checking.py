@@ -27,8 +27,8 @@ def checked_episode(
 
 
 def checked_track(positions: np.ndarray, spec: TaskSpec, name: str, first_step: int = 0) -> np.ndarray:
-    """(steps, goal_dim): where the object was, with nothing of how it got there."""
-    _check_rows("position", positions, spec.goal_dim, spec, name, first_step)
+    """(steps, point_dim): where the object was, with nothing of how it got there."""
+    _check_rows("position", positions, spec.point_dim, spec, name, first_step)
     return np.array(positions, float)
 
 

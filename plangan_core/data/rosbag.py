@@ -72,7 +72,7 @@ def read_rosbag_tracks(path: Path, spec: TaskSpec) -> list[np.ndarray]:
     tracks = []
     for name, run in _runs(path, spec):
         points = np.array([(each.achieved.x, each.achieved.y, each.achieved.z) for each in run])
-        tracks.append(checked_track(points[:, : spec.goal_dim], spec, name, run[0].step))
+        tracks.append(checked_track(points[:, : spec.point_dim], spec, name, run[0].step))
     return tracks
 
 

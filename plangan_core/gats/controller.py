@@ -11,7 +11,7 @@ from plangan_core.gan.frozen import FrozenMlp
 from plangan_core.gats.goal_model import DISCOUNT, GoalModel, GoalQ
 from plangan_core.gats.search import search
 from plangan_core.tasks.representation import View
-from plangan_core.training.trainer import Trainer
+from plangan_core.training.plangan_trainer import PlanGanTrainer
 
 _LATER_BRANCHES = 3
 
@@ -21,7 +21,7 @@ class SearchGraph(LookaheadGraph):
 
     controller = "gats"
 
-    def __init__(self, run: Trainer, q: GoalQ, depth: int) -> None:
+    def __init__(self, run: PlanGanTrainer, q: GoalQ, depth: int) -> None:
         learner, planning = run.learner, run.settings.planning
         super().__init__(run.representation, learner.averaged_models, planning.stop_within)
         self.q, self.generators = q, FrozenMlp(learner.averaged_generators.net, run.representation.control_dim)

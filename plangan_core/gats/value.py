@@ -9,7 +9,7 @@ from plangan_core.gan.frozen import FrozenMlp
 from plangan_core.gats.agent import Agent, AgentSettings, Experience
 from plangan_core.gats.goal_model import DISCOUNT, GoalModel, GoalQ
 from plangan_core.networks import linear_decay
-from plangan_core.training.trainer import Trainer
+from plangan_core.training.plangan_trainer import PlanGanTrainer
 
 _BATCH = 64  # real steps toward what they went on to achieve, and as many toward elsewhere
 _BATCHES_AT_ONCE = 100
@@ -18,7 +18,7 @@ _LEARNING_RATE = 3e-3
 _AIM = 0.6  # of the distance at which the robot stops, so that Q still guides under a tighter tolerance
 
 
-def learn_value(run: Trainer, updates: int, seed: int, *, generated: bool = True) -> GoalQ:
+def learn_value(run: PlanGanTrainer, updates: int, seed: int, *, generated: bool = True) -> GoalQ:
     """A run holds one action for each state. `generated` steps show Q what others would have done there."""
     torch.manual_seed(seed)
     representation, learner, stop_within = run.representation, run.learner, run.settings.planning.stop_within

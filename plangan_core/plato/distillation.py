@@ -12,7 +12,7 @@ from plangan_core.plato.methods import METHODS, DistillSettings
 from plangan_core.plato.plangan_teacher import PlanganTeacher
 from plangan_core.plato.practice import Practice
 from plangan_core.plato.student import Student
-from plangan_core.training.trainer import Trainer
+from plangan_core.training.plangan_trainer import PlanGanTrainer
 
 ITERATIONS = 10
 _ROBOTS = 20
@@ -27,7 +27,7 @@ class Distillation:
     unsafe_events: list[int]  # in each iteration
 
 
-def distill(run: Trainer, settings: DistillSettings) -> Distillation:
+def distill(run: PlanGanTrainer, settings: DistillSettings) -> Distillation:
     torch.manual_seed(settings.seed)
     task, rng = run.task, np.random.default_rng(settings.seed)
     positions = task.positions or range(task.spec.observation_dim)

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from plangan_core.gan.planning import PlanningGraph
 from plangan_core.plato.teacher import BLENDS, SamplingPlanner
-from plangan_core.training.trainer import Trainer
+from plangan_core.training.plangan_trainer import PlanGanTrainer
 
 # A student has no input for the tolerance, so it is taught to aim well within the task's: near enough for a waypoint.
 AIM = 0.5
@@ -18,7 +18,7 @@ AIM = 0.5
 class PlanganTeacher(SamplingPlanner):
     """It draws with torch's global generator."""
 
-    def __init__(self, run: Trainer) -> None:
+    def __init__(self, run: PlanGanTrainer) -> None:
         self._representation, self._planner, learner = run.representation, run.graph(), run.learner
         judging = run.settings.planning.model_copy(update={"proposals": BLENDS})
         self._judge = PlanningGraph(run.representation, learner.averaged_generators, learner.averaged_models, judging)

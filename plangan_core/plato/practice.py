@@ -8,7 +8,7 @@ from plangan_core.plato.loop import Robots
 from plangan_core.plato.plangan_teacher import AIM
 from plangan_core.plato.student import Student
 from plangan_core.training.goal_chains import ChainRules, Event, GoalChains, make_envs
-from plangan_core.training.trainer import Trainer
+from plangan_core.training.plangan_trainer import PlanGanTrainer
 
 _LINGER_STEPS = 6  # at a goal, on average, to practise staying
 _RESET_CHANCE = 0.35  # after a goal
@@ -19,7 +19,7 @@ _LIFT_STEPS = 4
 class Practice(Robots):
     def __init__(
         self,
-        run: Trainer,
+        run: PlanGanTrainer,
         student: Student,
         dynamics: SupervisedLearner,
         robots: int,

@@ -12,6 +12,27 @@ _ROUNDING_M = 1e-6  # of a float32
 
 
 @dataclass(frozen=True, kw_only=True)
+class Turning:
+    """What makes a task's goals poses: each has a yaw after its point. Angles are radians."""
+
+    tolerance_rad: float
+    symmetry: int  # the number of equal poses in a full turn; 0 if the part is round
+    yaw_index: int  # in the observation
+    as_heading: bool  # it holds the yaw's cosine and sine there, and not the angle
+
+    def achieved(self, observation: np.ndarray) -> float:
+        first = float(observation[self.yaw_index])
+        return math.atan2(observation[self.yaw_index + 1], first) if self.as_heading else first
+
+    def error(self, yaw: np.ndarray | float, target: np.ndarray | float) -> np.ndarray | float:
+        """To the nearest of the target's equal poses."""
+        if not self.symmetry:
+            return 0.0 * abs(target - yaw)
+        period = 2 * math.pi / self.symmetry
+        return abs((target - yaw + period / 2) % period - period / 2)
+
+
+@dataclass(frozen=True, kw_only=True)
 class PointGoals:
     """A goal is a point in the workspace, to be reached within a distance."""
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -21,6 +22,7 @@ SHIPPED_MODELS = Path(__file__).parents[1] / "models"
 _STUDENT_STOPS_WITHIN = 0.5  # of the tolerance
 _FLOAT32_MAX = float(np.finfo(np.float32).max)  # anything larger is infinite to the graph
 
+Tolerance = float | tuple[float, float]  # of a point, or of a pose's place and its yaw
 PlannerT = TypeVar("PlannerT", bound="Planner")
 
 
@@ -66,6 +68,11 @@ class Planner:
         planner = cls(session, metadata, seed)
         if cell is not None:
             planner.task = _moved(metadata.task, cell)
+        if "keep_out" in session.inputs and planner.task.cell:
+            from plangan_core.runtime.keep_out import cell_keep_out  # other models do without shapely
+
+            for name, values in cell_keep_out(planner.task.cell)._asdict().items():
+                session.inputs[name][...] = values
         return planner
 
     @property
@@ -85,15 +92,17 @@ class Planner:
 
         Args:
             observation: Shape (..., observation_dim), as the environment gives it.
-            goal: Shape (..., goal_dim), metres, world frame. One goal may serve a whole batch.
+            goal: Shape (..., goal_dim), metres, world frame; a pose has its yaw last. One may serve a whole batch.
 
         Returns:
             Actions within the task's limits, shape (..., action_dim).
         """
         observations = _checked("observation", observation, self.task.observation_dim)
         goals = _checked("goal", goal, self.task.goal_dim)
+        turning = self.task.turning
+        tolerance = (self.task.tolerance_m, turning.tolerance_rad) if turning else self.task.tolerance_m
         if observations.ndim == goals.ndim == 1:
-            self._run(observations, goals, self.task.tolerance_m)
+            self._run(observations, goals, tolerance)
             return self._action.copy()
         batch = observations.shape[:-1]
         if goals.shape[:-1] not in ((), batch):
@@ -102,22 +111,27 @@ class Planner:
         actions = np.empty((*batch, self.task.action_dim), np.float32)
         for row in np.ndindex(batch):
             with self._remembering(batch + row):
-                self._run(observations[row], goals[row], self.task.tolerance_m)
+                self._run(observations[row], goals[row], tolerance)
             actions[row] = self._action
         return actions
 
-    def plan(self, observation: np.ndarray, goal: np.ndarray, tolerance_m: float) -> Plan:
-        """Plan for one finite observation and goal, and say what the model expects to happen."""
+    def plan(
+        self, observation: np.ndarray, goal: np.ndarray, tolerance_m: float, angle_tolerance: float = math.pi
+    ) -> Plan:
+        """Plan for one finite observation and goal, and say what the model expects to happen.
+
+        `angle_tolerance` is for a pose, in radians. With half a turn, any yaw will do.
+        """
         if not self.takes_tolerance:  # so show it a goal that much farther on
             beyond_m = _STUDENT_STOPS_WITHIN * max(0.0, self.metadata.task.tolerance_m - tolerance_m)
             goal = goal + beyond_m * unit(goal - self.task.goals.achieved(observation))
-        self._run(observation, goal, tolerance_m)
+        self._run(observation, goal, (tolerance_m, angle_tolerance) if self.task.turning else tolerance_m)
         return Plan(*[self._session.outputs[name][0].copy() for name in Plan._fields])
 
-    def _run(self, observation: np.ndarray, goal: np.ndarray, tolerance_m: float) -> None:
+    def _run(self, observation: np.ndarray, goal: np.ndarray, tolerance: Tolerance) -> None:
         self._observation[...], self._goal[...] = observation, goal
         if self._tolerance is not None:
-            self._tolerance[...] = tolerance_m
+            self._tolerance[...] = tolerance
         if self._noise is not None:
             self.rng.standard_normal(dtype=np.float32, out=self._noise)
         self._session.run()
@@ -142,7 +156,15 @@ def _moved(task: TaskSpec, cell_file: str | Path) -> TaskSpec:
         from plangan_core.cell.file import read_cell
         from plangan_core.runtime.cell_spec import cell_spec
 
-    return cell_spec(read_cell(cell_file), trained=task)
+    cell = read_cell(cell_file)
+    if cell.angle_tolerance and not task.turning:
+        raise InputError(
+            f"{cell_file} has a tolerance.angle, but this model's goals are points: train one on that file"
+        )
+    cell = replace(cell, angle_tolerance=cell.angle_tolerance or task.cell.angle_tolerance)
+    if cell.skill_name != task.cell.skill_name:
+        raise InputError(f"{cell_file} has another part or tool diameter than this model's: train one on that file")
+    return cell_spec(cell, trained=task)
 
 
 def _locate(model: str | Path) -> Path:

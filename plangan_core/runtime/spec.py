@@ -9,7 +9,7 @@ import numpy as np
 from plangan_core.cell.description import Cell
 from plangan_core.errors import InputError
 from plangan_core.runtime.box import Box
-from plangan_core.runtime.goal_space import PointGoals
+from plangan_core.runtime.goal_space import PointGoals, Turning
 
 ANY_CELL = "cell"  # in place of a task's name
 
@@ -70,14 +70,20 @@ class TaskSpec:
     arm: Arm | None = None
     pushing: Pushing | None = None  # only with an arm
     cell: Cell | None = None  # if a cell file gave the task
+    turning: Turning | None = None  # if goals are poses
 
     @property
     def action_dim(self) -> int:
         return len(self.actions.low)
 
     @property
-    def goal_dim(self) -> int:
+    def point_dim(self) -> int:
         return len(self.workspace.low)
+
+    @property
+    def goal_dim(self) -> int:
+        """A pose has its yaw last."""
+        return self.point_dim + bool(self.turning)
 
     @cached_property
     def goals(self) -> PointGoals:
@@ -86,7 +92,7 @@ class TaskSpec:
             "achieved_index": self.achieved_index,
             "workspace": self.workspace,
             "tolerance_m": self.tolerance_m,
-            "error_axes": 2 if self.pushing else self.goal_dim,
+            "error_axes": 2 if self.pushing else self.point_dim,
         }
         if self.cell:
             from plangan_core.runtime.cell_goals import CellPointGoals  # `Planner.act` does without shapely
@@ -114,7 +120,8 @@ class TaskSpec:
         parts: dict[str, Any] = {
             name: Box(tuple(values[name]["low"]), tuple(values[name]["high"])) for name in ("actions", "workspace")
         }
-        parts |= {name: kind(**values[name]) for name, kind in (("arm", Arm), ("pushing", Pushing)) if values[name]}
+        kinds = {"arm": Arm, "pushing": Pushing, "turning": Turning}
+        parts |= {name: kind(**values[name]) for name, kind in kinds.items() if values.get(name)}
         return cls(**{**values, **parts, "cell": values["cell"] and Cell.from_dict(values["cell"])})
 
 

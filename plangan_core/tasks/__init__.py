@@ -13,11 +13,14 @@ from plangan_core.tasks.fetch.pick_and_place import FetchPickAndPlace
 from plangan_core.tasks.fetch.push import FetchPush
 from plangan_core.tasks.planar.four_rooms import FourRooms
 from plangan_core.tasks.planar.reacher import Reacher
+from plangan_core.tasks.pusht.task import PushT
 from plangan_core.tasks.task import Task
 
 __all__ = ["TASKS", "Box", "Task", "get_shipped_task", "get_task", "task_of"]
 
-TASKS: dict[str, Task] = {task.name: task for task in (FourRooms(), Reacher(), FetchPush(), FetchPickAndPlace())}
+TASKS: dict[str, Task] = {
+    task.name: task for task in (FourRooms(), Reacher(), FetchPush(), FetchPickAndPlace(), PushT())
+}
 
 
 def get_shipped_task(name: str) -> Task:

@@ -15,6 +15,7 @@ from plangan_core.cell.description import Cell
 from plangan_core.data.episodes import pack, unpack
 from plangan_core.errors import StoredFileError
 from plangan_core.tasks.task import Task
+from plangan_core.training.methods import make_trainer
 from plangan_core.training.settings import resolve_settings
 from plangan_core.training.trainer import Progress, Trainer
 from plangan_core.versions import require_readable
@@ -83,7 +84,7 @@ class Checkpoint:
 
     def trainer(self, task: Task) -> Trainer:
         """The run as it was saved, on the CPU."""
-        trainer = Trainer(task, resolve_settings({**self.header["settings"], "device": "cpu"}))
+        trainer = make_trainer(task, resolve_settings({**self.header["settings"], "device": "cpu"}))
         self.restore(trainer)
         return trainer
 

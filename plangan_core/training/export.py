@@ -1,6 +1,6 @@
 """Writes a graph and its metadata as one ONNX file."""
 
-import logging
+import io
 import warnings
 from collections.abc import Mapping, Sequence
 from importlib.metadata import version
@@ -9,7 +9,6 @@ from typing import Any, Protocol, cast
 
 import onnx
 import torch
-from onnx_ir.passes.common import ClearMetadataAndDocStringPass
 from torch import nn
 
 from plangan_core.atomic import replacing
@@ -53,24 +52,21 @@ def export_graph(
     properties: dict[str, str],
     path: Path,
 ) -> None:
-    for library in (
-        "torch.onnx",
-        "onnx_ir",
-    ):  # they list every optional library that is absent, and each constant output
-        logging.getLogger(library).setLevel(logging.ERROR)
+    traced = io.BytesIO()
     with warnings.catch_warnings(), torch.no_grad():
-        warnings.simplefilter("ignore", FutureWarning)  # about torch's own internals
-        program = torch.onnx.export(
+        warnings.simplefilter("ignore", torch.jit.TracerWarning)  # that shapes are taken for fixed, which they are
+        warnings.simplefilter("ignore", DeprecationWarning)
+        # The tracing exporter, since the newer one takes twenty times as long over a graph that runs no faster.
+        torch.onnx.export(
             graph.eval(),
             tuple(torch.ones(shape) for shape in input_shapes.values()),
+            cast(Any, traced),
             input_names=list(input_shapes),
             output_names=outputs,
             opset_version=OPSET,
-            verbose=False,
+            dynamo=False,
         )
-    assert program is not None
-    ClearMetadataAndDocStringPass()(program.model)  # stack traces, with the paths of this computer
-    model = program.model_proto
+    model = onnx.load_from_string(traced.getvalue())
     model.ir_version = _IR_VERSION
     onnx.helper.set_model_props(model, properties)
     onnx.checker.check_model(model)

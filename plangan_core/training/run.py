@@ -16,13 +16,14 @@ from plangan_core.cell.description import Cell
 from plangan_core.data.episodes import Episode
 from plangan_core.errors import InputError
 from plangan_core.locking import lock
-from plangan_core.ram import require_memory
 from plangan_core.schema import validate
 from plangan_core.tasks.task import Task
 from plangan_core.training.checkpoint import Checkpoint, save_checkpoint
 from plangan_core.training.export import export_model
+from plangan_core.training.methods import make_trainer
+from plangan_core.training.plangan_trainer import PlanGanTrainer
 from plangan_core.training.report import write_reports
-from plangan_core.training.settings import Settings
+from plangan_core.training.settings import RunSettings
 from plangan_core.training.trainer import Progress, Trainer
 
 CHECKPOINT_FILE = "checkpoint.safetensors"
@@ -35,7 +36,7 @@ _MAY_CHANGE_ON_RESUME = ("env_steps", "evaluate_every", "evaluation_episodes", "
 
 def train(
     task: Task,
-    settings: Settings,
+    settings: RunSettings,
     folder: Path,
     *,
     data: Sequence[Episode] = (),
@@ -49,8 +50,7 @@ def train(
     called = time.monotonic()
     if not resume:
         require_unused(folder)
-    require_memory(_least_bytes(settings), "training these networks")
-    trainer = Trainer(task, settings)
+    trainer = make_trainer(task, settings)
     with locked(folder):
         if resume:
             checkpoint = Checkpoint.read(folder / CHECKPOINT_FILE)
@@ -75,47 +75,25 @@ def train(
         return progress
 
 
-def _least_bytes(settings: Settings) -> int:
-    """Counts only the square layer of each network, in float32."""
-    weights, averages = 3, 2  # generators, discriminators and one-step models; the first and the last are averaged
-    stored = 3 * weights + averages  # with Adam's two moments
-    live = stored + weights if settings.device == "cpu" else 0  # with the gradients
-    return (live + stored) * settings.networks.members * settings.networks.hidden**2 * 4  # a checkpoint is a copy
-
-
 def _run(trainer: Trainer, folder: Path, began: float, pause_at: float) -> None:
     progress, settings = trainer.progress, trainer.settings
-    online = settings.env_steps > 0
-
-    def done() -> int:
-        return progress.env_steps if online else progress.updates
-
-    total, unit = (settings.env_steps, "step") if online else (settings.data_updates, "update")
-    saved_at, paused = time.monotonic(), False
-    with tqdm(total=total, initial=done(), unit=unit, mininterval=1, miniters=0) as bar:
+    saved_at, paused, (done, total, unit) = time.monotonic(), False, trainer.work
+    with tqdm(total=total, initial=done, unit=unit, mininterval=1, miniters=0) as bar:
         while not trainer.finished and not paused:
             trainer.advance()
-            if _report_is_due(trainer):
-                scores = asdict(trainer.evaluate()) if online else {}
+            if trainer.report_is_due:
+                scores = asdict(trainer.evaluate()) if settings.env_steps else {}
                 counts = {"env_steps": progress.env_steps, "updates": progress.updates}
                 progress.history.append(counts | {"seconds": time.monotonic() - began} | scores | progress.losses)
                 write_reports(progress.history, f"{trainer.task.name}, seed {settings.seed}", folder)
             if progress.history and "success_final" in progress.history[-1]:
                 bar.set_postfix_str(f"success {progress.history[-1]['success_final']:.0%}", refresh=False)
-            bar.update(done() - bar.n)
+            bar.update(trainer.work.done - bar.n)
             paused = time.monotonic() > pause_at
             if trainer.finished or paused or time.monotonic() - saved_at > _CHECKPOINT_PERIOD_S:
                 saved_at = time.monotonic()
                 progress.seconds = saved_at - began
                 save_checkpoint(trainer, folder / CHECKPOINT_FILE)
-
-
-def _report_is_due(trainer: Trainer) -> bool:
-    progress, period = trainer.progress, trainer.settings.evaluate_every
-    counter = "env_steps" if trainer.settings.env_steps else "updates"
-    last = progress.history[-1][counter] if progress.history else 0
-    due = trainer.finished or getattr(progress, counter) // period > last // period
-    return due and progress.planning and (trainer.caught_up or counter == "updates")
 
 
 def _export(trainer: Trainer, path: Path) -> None:
@@ -133,12 +111,17 @@ def locked(folder: Path) -> AbstractContextManager[object]:
     return lock(folder / _LOCK_FILE, f"another process is training in {folder}")
 
 
-def open_run(folder: Path, task_for: Callable[[str | Cell], Task]) -> Trainer:
+def open_run(folder: Path, task_for: Callable[[str | Cell], Task]) -> PlanGanTrainer:
     """A run as it was last saved, for another method to build on. `task_for` finds its task by a name or a cell."""
     if not (folder / CHECKPOINT_FILE).is_file():
         raise InputError(f"{folder} is not a run's folder: it has no {CHECKPOINT_FILE}. `plangan train` makes one.")
     checkpoint = Checkpoint.read(folder / CHECKPOINT_FILE)
     trainer = checkpoint.trainer(task_for(checkpoint.cell or checkpoint.header["task"]))
+    if not isinstance(trainer, PlanGanTrainer):
+        raise InputError(
+            f"this builds on PlanGAN's generators, and the run in {folder} has none: its goals are poses, and its "
+            "model searches with a learned value already"
+        )
     if not trainer.progress.updates:
         raise InputError(f"the run in {folder} has learned nothing yet. Go on with `plangan train --resume`.")
     return trainer
@@ -164,14 +147,14 @@ def _require_empty(folder: Path) -> None:
         raise InputError(f"{folder} is not empty. Choose another --out.")
 
 
-def require_same_run(checkpoint: Checkpoint, task: Task, settings: Settings, folder: Path) -> None:
+def require_same_run(checkpoint: Checkpoint, task: Task, settings: RunSettings, folder: Path) -> None:
     # The reach is worked out, and its last digits may differ between computers.
     was, now = (cell and replace(cell, reach=None) for cell in (checkpoint.cell, task.spec.cell))
     if was and now and was != now:
         raise InputError(f"the run in {folder} began with another cell. Change the file back, or choose another --out.")
     if checkpoint.header["task"] != task.spec.name:
         raise InputError(f"{folder} holds a run of {checkpoint.header['task']}, not of {task.spec.name}")
-    stored = validate(Settings, checkpoint.header["settings"], str(checkpoint.path))
+    stored = validate(type(settings), checkpoint.header["settings"], str(checkpoint.path))
     changed = [name for name, value in settings if value != getattr(stored, name) and name not in _MAY_CHANGE_ON_RESUME]
     if changed:
         raise InputError(

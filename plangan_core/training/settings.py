@@ -11,28 +11,44 @@ from plangan_core.errors import InputError
 from plangan_core.gan.learner import LearnerSettings
 from plangan_core.gan.networks import NetworkSettings
 from plangan_core.gan.planning import PlanningSettings
+from plangan_core.push_search.learner import PushModelSettings, PushValueSettings
 from plangan_core.schema import Count, Number, Schema, parse_yaml, read_yaml, validate
+from plangan_core.tasks.pose_task import PoseTask
 from plangan_core.tasks.task import Task
 from plangan_core.training.collection import CollectionSettings
 
 
-class Settings(Schema):
-    """The defaults are the `compact` preset for a task that changes none."""
+class RunSettings(Schema):
+    """Those of any method."""
 
     seed: Count = Field(default=0, ge=0, lt=2**32, description="of the weights, the batches and the episodes")
     env_steps: Count = Field(
         default=20_000, ge=0, le=10**8, description="environment steps to learn from, discarded ones too"
     )
+    evaluation_episodes: Count = Field(
+        default=40, ge=1, le=10_000, description="episodes in each measurement of success; nothing is learned from them"
+    )
+    threads: Count = Field(default=1, ge=1, le=1024, description="torch's threads")
+    device: Literal["cpu", "cuda"] = Field(default="cpu", description="where the networks run")
+
+
+class PushSettings(RunSettings):
+    """The push search's, for a task whose goals are poses."""
+
+    method: Literal["push_search"] = Field(default="push_search", description="marks these settings as this method's")
+    device: Literal["cpu"] = Field(default="cpu", description="its networks are too small to gain from a GPU")
+    model: PushModelSettings = PushModelSettings()
+    value: PushValueSettings = PushValueSettings()
+
+
+class Settings(RunSettings):
+    """PlanGAN's. The defaults are the `compact` preset for a task that changes none."""
+
     task_knowledge: bool = Field(default=True, description="use the task's features, symmetries and limits")
     initial_updates: Count = Field(default=1000, ge=0, description="updates on the random episodes")
     data_updates: Count = Field(default=12_000, ge=1, description="updates on the episodes given with --data")
     updates_per_step: Number = Field(default=1.0, ge=0, le=1000, description="updates for each step kept after those")
     evaluate_every: Count = Field(default=2000, ge=1, description="environment steps between measurements of success")
-    evaluation_episodes: Count = Field(
-        default=40, ge=1, le=10_000, description="episodes in each; nothing is learned from them"
-    )
-    threads: Count = Field(default=1, ge=1, le=1024, description="torch's threads")
-    device: Literal["cpu", "cuda"] = Field(default="cpu", description="where the networks run")
     collection: CollectionSettings = CollectionSettings()
     hindsight: HindsightSettings = HindsightSettings()
     networks: NetworkSettings = NetworkSettings()
@@ -85,15 +101,21 @@ _PAPER: dict[str, Any] = {
 
 def preset(name: str | None, task: Task) -> Mapping[str, Any]:
     """`compact` is the defaults, with the task's own changes."""
+    if name == "paper" and isinstance(task, PoseTask):
+        raise InputError(f"the paper preset is PlanGAN's, and the goals of {task.name} are poses: leave out --preset")
     return _PAPER if name == "paper" else task.settings
 
 
-def resolve_settings(base: Mapping[str, Any], file: Path | None = None, assignments: Sequence[str] = ()) -> Settings:
-    """Change `base` by a YAML file, then by assignments such as `planning.horizon=12`."""
-    settings = validate(Settings, dict(base), "settings")
+def resolve_settings(base: Mapping[str, Any], file: Path | None = None, assignments: Sequence[str] = ()) -> Any:
+    """Change `base` by a YAML file, then by assignments such as `planning.horizon=12`.
+
+    They are `PushSettings` if `base` says so, and else `Settings`.
+    """
+    kind: type[RunSettings] = PushSettings if "method" in base else Settings
+    settings = validate(kind, dict(base), "settings")
     changes = [(str(file), read_yaml(file))] if file else []
     for source, change in changes + [(text, _parse_assignment(text)) for text in assignments]:
-        settings = validate(Settings, _merged(settings.model_dump(), change), source)
+        settings = validate(kind, _merged(settings.model_dump(), change), source)
     return settings
 
 

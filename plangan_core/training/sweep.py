@@ -18,7 +18,7 @@ from plangan_core.stopping import keeping_handlers
 from plangan_core.tasks import get_task
 from plangan_core.training.checkpoint import Checkpoint
 from plangan_core.training.run import CHECKPOINT_FILE, MODEL_FILE, locked, require_same_run, require_unused, train
-from plangan_core.training.settings import Settings
+from plangan_core.training.settings import RunSettings
 
 Files = dict[str, bytes]  # a run's folder: path within it -> content
 
@@ -35,7 +35,7 @@ PRIVATE_RAY = {
 
 
 def run_sweep(
-    task: str | Cell, runs: Mapping[Path, Settings], folder: Path, address: str | None, slice_s: float = SLICE_S
+    task: str | Cell, runs: Mapping[Path, RunSettings], folder: Path, address: str | None, slice_s: float = SLICE_S
 ) -> None:
     """Bring each run, in its folder under `folder`, to its end. Finished runs are left as they are."""
     with locked(folder):
@@ -44,7 +44,7 @@ def run_sweep(
             _train_on_ray(task, waiting, address, slice_s)
 
 
-def _finished(task: str | Cell, settings: Settings, path: Path) -> bool:
+def _finished(task: str | Cell, settings: RunSettings, path: Path) -> bool:
     if not (path / CHECKPOINT_FILE).exists():
         require_unused(path)
         return False
@@ -53,7 +53,7 @@ def _finished(task: str | Cell, settings: Settings, path: Path) -> bool:
     return (path / MODEL_FILE).exists() and checkpoint.header["progress"]["env_steps"] >= settings.env_steps
 
 
-def _train_on_ray(task: str | Cell, runs: Mapping[Path, Settings], address: str | None, slice_s: float) -> None:
+def _train_on_ray(task: str | Cell, runs: Mapping[Path, RunSettings], address: str | None, slice_s: float) -> None:
     ray = _connect(address)
 
     def submit(path: Path) -> Any:
@@ -102,7 +102,7 @@ def _connect(address: str | None) -> Any:
     return ray
 
 
-def _train_slice(task: str | Cell, settings: Settings, files: Files, slice_s: float, module_folder: str) -> Files:
+def _train_slice(task: str | Cell, settings: RunSettings, files: Files, slice_s: float, module_folder: str) -> Files:
     sys.path.append(module_folder)  # for a user's own task, where the worker has that folder too
     with explain_lack_of_memory(), tempfile.TemporaryDirectory() as scratch:
         _write(files, Path(scratch))

@@ -14,9 +14,9 @@ from plangan_core.errors import StoredFileError
 from plangan_core.repetition.memory import Memory
 from plangan_core.runtime.planner import SHIPPED_MODELS
 from plangan_core.training.checkpoint import Checkpoint, save_checkpoint
+from plangan_core.training.plangan_trainer import PlanGanTrainer
 from plangan_core.training.run import CHECKPOINT_FILE
 from plangan_core.training.settings import resolve_settings
-from plangan_core.training.trainer import Trainer
 from tests.core.test_training import TASK, TINY
 
 
@@ -35,7 +35,7 @@ def with_little_room(*arguments):
 
 @pytest.fixture
 def checkpoint(tmp_path):
-    save_checkpoint(Trainer(TASK, resolve_settings(TASK.settings, None, TINY)), tmp_path / CHECKPOINT_FILE)
+    save_checkpoint(PlanGanTrainer(TASK, resolve_settings(TASK.settings, None, TINY)), tmp_path / CHECKPOINT_FILE)
     return tmp_path / CHECKPOINT_FILE
 
 
@@ -86,7 +86,7 @@ def test_a_foreign_file_is_no_checkpoint_model_or_memory(refusal, tmp_path, writ
 
 def test_a_checkpoint_of_other_networks_is_named(checkpoint):
     with pytest.raises(StoredFileError, match="does not fit this task's networks"):
-        Checkpoint.read(checkpoint).restore(Trainer(TASK, resolve_settings(TASK.settings)))
+        Checkpoint.read(checkpoint).restore(PlanGanTrainer(TASK, resolve_settings(TASK.settings)))
 
 
 def test_a_graph_that_is_not_the_one_described_is_named(refusal, tmp_path):

@@ -19,8 +19,8 @@ from plangan_core.data.sources import load_episodes
 from plangan_core.errors import InputError
 from plangan_core.tasks import Task, get_task
 from plangan_core.training.checkpoint import Checkpoint, save_checkpoint
+from plangan_core.training.plangan_trainer import PlanGanTrainer
 from plangan_core.training.settings import resolve_settings
-from plangan_core.training.trainer import Trainer
 from tests.core.test_learning_parts import slide
 from tests.core.test_training import TINY
 
@@ -142,7 +142,7 @@ def test_recordings_train_a_model_with_no_simulator_and_can_warm_start_one(plang
 
 @pytest.mark.parametrize("resumed", [False, True])
 def test_the_order_of_the_sources_does_not_weight_them_but_collected_steps_are_newer(tmp_path, resumed):
-    trainer = Trainer(TASK, resolve_settings(TASK.settings, None, TINY))
+    trainer = PlanGanTrainer(TASK, resolve_settings(TASK.settings, None, TINY))
     trainer.start_from([slide(1, 40), slide(2, 40)])
     trainer.episodes.append(slide(3, 40))
     if resumed:

@@ -15,9 +15,9 @@ from plangan_core.errors import StoredFileError
 from plangan_core.tasks import get_task
 from plangan_core.training.checkpoint import Checkpoint, save_checkpoint
 from plangan_core.training.export import export_model
+from plangan_core.training.plangan_trainer import PlanGanTrainer
 from plangan_core.training.run import CHECKPOINT_FILE, locked
 from plangan_core.training.settings import preset, resolve_settings
-from plangan_core.training.trainer import Trainer
 
 TASK = get_task("fetch_push")
 TINY = [
@@ -36,7 +36,7 @@ TINY_FLAGS = [f"--set={assignment}" for assignment in TINY]
 
 
 def trained(name, *assignments):
-    trainer = Trainer(TASK, resolve_settings(preset(name, TASK), None, assignments))
+    trainer = PlanGanTrainer(TASK, resolve_settings(preset(name, TASK), None, assignments))
     while not trainer.finished:
         trainer.advance()
     return trainer
@@ -68,7 +68,7 @@ def test_a_short_run_learns_to_push_and_leaves_its_files(plangan, tmp_path):
     assert any(b"success_final" in path.read_bytes() for path in (tmp_path / "tensorboard").iterdir())
     assert b".py" not in (tmp_path / "model.onnx").read_bytes()  # no trace of this computer's paths
 
-    trainer = Trainer(TASK, resolve_settings({}, tmp_path / "settings.yaml"))
+    trainer = PlanGanTrainer(TASK, resolve_settings({}, tmp_path / "settings.yaml"))
     Checkpoint.read(tmp_path / CHECKPOINT_FILE).restore(trainer)
     assert sum(map(len, trainer.episodes)) == 2400
     assert_graph_agrees_with_torch(trainer, tmp_path / "model.onnx")
@@ -86,10 +86,10 @@ def test_the_paper_preset_trains_and_exports(tmp_path):
 
 def test_a_checkpoint_from_any_moment_continues_exactly(tmp_path):
     whole = trained("compact", *TINY, "env_steps=600")
-    trainer = Trainer(TASK, whole.settings)
+    trainer = PlanGanTrainer(TASK, whole.settings)
     while not trainer.finished:
         save_checkpoint(trainer, tmp_path / "checkpoint")
-        trainer = Trainer(TASK, whole.settings)
+        trainer = PlanGanTrainer(TASK, whole.settings)
         Checkpoint.read(tmp_path / "checkpoint").restore(trainer)
         trainer.advance()
 
@@ -123,7 +123,7 @@ def test_a_run_that_is_killed_and_then_interrupted_resumes_to_the_same_weights(p
 
 @pytest.fixture
 def run_folder(tmp_path):
-    save_checkpoint(Trainer(TASK, resolve_settings(TASK.settings, None, TINY)), tmp_path / CHECKPOINT_FILE)
+    save_checkpoint(PlanGanTrainer(TASK, resolve_settings(TASK.settings, None, TINY)), tmp_path / CHECKPOINT_FILE)
     return tmp_path
 
 

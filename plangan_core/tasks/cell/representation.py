@@ -6,6 +6,7 @@ It is told nothing of the table or the arm, so a model serves any.
 import torch
 from torch import Tensor
 
+from plangan_core.planar import turned, turned_back
 from plangan_core.runtime import cell_spec
 from plangan_core.runtime.spec import TaskSpec
 from plangan_core.tasks.cell.shape_field import FEATURES, NORMAL, ShapeField
@@ -96,8 +97,8 @@ class _ContactView(View):
     def __init__(self, representation: CellRepresentation, state: Tensor) -> None:
         self._representation, self._state = representation, state
         heading = state[..., _HEADING]
-        self.channels = representation.field.at(_turned_back(state[..., _TOOL] - state[..., _PART], heading))
-        frame = _turned(self.channels[..., NORMAL], heading)
+        self.channels = representation.field.at(turned_back(state[..., _TOOL] - state[..., _PART], heading))
+        frame = turned(self.channels[..., NORMAL], heading)
         self.frame = frame / (length(frame) + 1e-6)
         last_move = self.to_local(state[..., _TOOL_MOVE]) / representation.step_m
         self.features = torch.cat([self.channels[..., FEATURES], last_move], -1)
@@ -109,32 +110,20 @@ class _ContactView(View):
 
     def change_to(self, next_state: Tensor) -> Tensor:
         moved = next_state - self._state
-        turn = _turned_back(next_state[..., _HEADING], self._state[..., _HEADING])[..., 1:]
+        turn = turned_back(next_state[..., _HEADING], self._state[..., _HEADING])[..., 1:]
         change = torch.cat([self.to_local(moved[..., _TOOL]), self.to_local(moved[..., _PART]), turn], -1)
         return change / self._representation.change_scale
 
     def after(self, change: Tensor) -> Tensor:
         tool_move, part_move, sine = (change * self._representation.change_scale).split([2, 2, 1], -1)
         tool_move, state = self.to_world(tool_move), self._state
-        heading = _turned(state[..., _HEADING], torch.cat([1 - sine * sine / 2, sine], -1))
+        heading = turned(state[..., _HEADING], torch.cat([1 - sine * sine / 2, sine], -1))
         return torch.cat(
             [state[..., _TOOL] + tool_move, state[..., _PART] + self.to_world(part_move), heading, tool_move], -1
         )
 
     def to_local(self, control: Tensor) -> Tensor:
-        return _turned_back(control, self.frame)
+        return turned_back(control, self.frame)
 
     def to_world(self, control: Tensor) -> Tensor:
-        return _turned(control, self.frame)
-
-
-_QUARTER_TURN = torch.tensor([[0.0, 1.0], [-1.0, 0.0]])  # a row vector @ this is turned anticlockwise
-
-
-def _turned(vector: Tensor, direction: Tensor) -> Tensor:
-    """By the angle whose cosine and sine are `direction`."""
-    return vector * direction[..., :1] + (vector @ _QUARTER_TURN) * direction[..., 1:]
-
-
-def _turned_back(vector: Tensor, direction: Tensor) -> Tensor:
-    return vector * direction[..., :1] - (vector @ _QUARTER_TURN) * direction[..., 1:]
+        return turned(control, self.frame)

@@ -1,0 +1,1 @@
+"""gym-pusht's Push-T as a task. Lengths are its pixels."""
