@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from plangan_core.atomic import require_writable
+from plangan_core.cell import SHIPPED_CELLS
 from plangan_core.cell.description import Cell
 from plangan_core.errors import InputError
 from plangan_core.runtime.planner import Planner
@@ -79,7 +80,7 @@ def stored_task(name: str | Cell, reference: str | None) -> Task:
     """The task that a file names, or the one given with --task. Only the command line may name a module to import."""
     if isinstance(name, Cell):
         if reference is not None:
-            raise InputError("this model carries its own cell, so it takes no --task")
+            raise InputError("this model carries its own cell, so it takes no --task: --cell puts it in another")
         return get_task(name)
     if reference is None and ":" in name:
         raise InputError(f"this model's environment is in a module: if you trust it, add --task {name}")
@@ -121,7 +122,9 @@ def add_run_arguments(parser: argparse.ArgumentParser) -> None:
 
 def add_training_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "task", metavar="TASK", help=f"a cell file, {', '.join(TASKS)}, a Gymnasium id, or module:Class"
+        "task",
+        metavar="TASK",
+        help=f"a cell file, {', '.join([*TASKS, *SHIPPED_CELLS])}, a Gymnasium id, or module:Class",
     )
     add_out_argument(parser)
     parser.add_argument("--preset", choices=("compact", "paper"), help="default: compact")

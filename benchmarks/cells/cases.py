@@ -56,20 +56,20 @@ def trained(folder: Path, name: str, values: dict[str, Any], seed: int) -> tuple
     return run, json.loads(report.read_text())
 
 
-def random_cell(seed: int, folder: Path) -> dict[str, Any]:
+def random_cell(seed: int, folder: Path, largest_m: float = 0.2) -> dict[str, Any]:
     """One that is refused, such as a sliver that would tip over, is drawn again."""
     rng = np.random.default_rng(seed)
     while True:
         with suppress(InputError):
-            read_cell(write_cell(folder, "cell", values := _draw_cell(rng)))
+            read_cell(write_cell(folder, "cell", values := _draw_cell(rng, largest_m)))
             return values
 
 
-def _draw_cell(rng: np.random.Generator) -> dict[str, Any]:
-    """An outline of 3 to 20 cm with 3 to 12 corners, often concave, and with its weight off centre, on any table."""
+def _draw_cell(rng: np.random.Generator, largest_m: float) -> dict[str, Any]:
+    """An outline of 3 cm or more with 3 to 12 corners, often concave, and with its weight off centre, on any table."""
     arm = str(rng.choice(ARMS))
     small = arm == "so101"
-    size_m, corners = rng.uniform(0.03, 0.09 if small else 0.2), rng.integers(3, 13)
+    size_m, corners = rng.uniform(0.03, 0.09 if small else largest_m), rng.integers(3, 13)
     angles = 2 * np.pi * (np.arange(corners) + rng.uniform(-0.2, 0.2, corners)) / corners
     radii = size_m / 2 * rng.uniform(0.5, 1, corners)
     outline = radii[:, None] * np.stack([np.cos(angles), np.sin(angles) * rng.uniform(0.6, 1)], 1)

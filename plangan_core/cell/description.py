@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+MAX_ANGLE_TOLERANCE = 0.8  # radians: under 1, so that a whole number of degrees is never taken for radians
+
 Point = tuple[float, float]
 Vector = tuple[float, float, float]
 Rings = tuple[tuple[Point, ...], ...]  # a polygon's boundary, and then its holes

@@ -8,13 +8,14 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from plangan_core.cell import outlines
+from plangan_core.cell import SHIPPED_CELLS, outlines
 from plangan_core.cell.arm_models import SHIPPED_ARMS, read_chain
-from plangan_core.cell.description import Cell, Chain, Obstacle, Part, Table, Tool, rectangle
+from plangan_core.cell.description import MAX_ANGLE_TOLERANCE, Cell, Chain, Obstacle, Part, Table, Tool, rectangle
 from plangan_core.cell.free_space import free_space
 from plangan_core.cell.reach import find_reach
 from plangan_core.errors import InputError
 from plangan_core.schema import Count, Number, Schema, read_yaml, validate
+from plangan_core.shipped import locate
 from plangan_core.vectors import AXES
 
 MAX_OBSTACLES = 30
@@ -37,7 +38,7 @@ def _listing(*names: str) -> BeforeValidator:
 _Point = Annotated[tuple[Coordinate, Coordinate], _listing("x", "y")]
 _Sides = Annotated[tuple[Positive, Positive, Positive], _listing("along x", "along y", "height")]
 
-_ANGLE_TOLERANCES = (0.015, 0.8)  # so that a whole number of degrees is never taken for radians
+_ANGLE_TOLERANCES = (0.015, MAX_ANGLE_TOLERANCE)
 _MAX_TABLE_M = 10.0
 _TOOL_LENGTH_M = 0.1
 _FLANGE_CLEARANCE_M = 0.02  # over the part and the obstacles
@@ -154,7 +155,8 @@ class _CellFile(Schema):
 
 
 def read_cell(file: str | Path) -> Cell:
-    path = Path(file).expanduser()
+    """A shipped cell by its name, or a file."""
+    path = locate(file, SHIPPED_CELLS, "cell")
     given = validate(_CellFile, read_yaml(path, drop_empty=True), str(path))
     with _under(path, "part"):
         part = _part(given.part, path.parent)

@@ -8,7 +8,7 @@ from shapely import Geometry, Polygon
 
 from plangan_core.cell.description import Cell, Obstacle, Rings, Table
 
-_PASSING_M = 0.008  # between the tool and the part, as it goes round
+PASSING_M = 0.008  # between the tool and the part, as it goes round
 _CLEAR_M = 0.006  # from an obstacle
 _OVERHANG_M = 0.04  # of the tool beyond the table, to push back a part that lies at its edge
 _OVERSHOOT_M = 0.004
@@ -28,10 +28,10 @@ class FreeSpace:
         self.tool = (reach & over_table) - _grown(self.obstacles, tool_m + _CLEAR_M)
         self.tool_above = polygon(cell.reach.travelling) & over_table
         # For the part's centre. It is wholly on the table, and the arm can reach all round it.
-        within_reach = table.buffer(-part_m) & _grown(reach, -(part_m + tool_m + _PASSING_M))
+        within_reach = table.buffer(-part_m) & _grown(reach, -(part_m + tool_m + PASSING_M))
         self.part = within_reach - _grown(self.obstacles, part_m + _CLEAR_M)
         # Here the tool can also pass between it and any obstacle.
-        self.roomy = within_reach - _grown(self.obstacles, part_m + 2 * tool_m + _PASSING_M + 2 * _CLEAR_M)
+        self.roomy = within_reach - _grown(self.obstacles, part_m + 2 * tool_m + PASSING_M + 2 * _CLEAR_M)
         # A push may overshoot this far. The tool can still get at a side of the part, if not at every corner.
         overshoot_m = _OVERSHOOT_M + (part_m - cell.part.inner_radius) / 2
         self.tolerated = _grown(within_reach, overshoot_m) - _grown(self.obstacles, part_m + _CLEAR_M / 2)

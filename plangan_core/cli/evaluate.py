@@ -18,7 +18,7 @@ from plangan_core.arguments import (
 )
 from plangan_core.errors import InputError
 from plangan_core.runtime.planner import Planner, Tolerance
-from plangan_core.tasks import Task, task_of
+from plangan_core.tasks import Task
 from plangan_core.tasks.arm_task import ArmTask
 
 if TYPE_CHECKING:
@@ -45,6 +45,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--latency", type=number(0, 0.25), default=0.0, metavar="SECONDS", help="of a cell's measurements; default: 0"
     )
     parser.add_argument("--tolerance", type=number(1e-6, 1e6), metavar="METRES", help="default: the model's")
+    parser.add_argument("--angle-tolerance", type=number(1e-6, 1e6), metavar="RADIANS", help="default: the model's")
+    parser.add_argument(
+        "--angle-noise",
+        type=number(0, 0.2),
+        metavar="RADIANS",
+        help="of the pose of a cell's part; default: the position noise over the part's size",
+    )
     add_task_argument(parser)
 
 
@@ -60,7 +67,7 @@ class _TimedPlanner(Planner):
 
 
 def _task_of(planner: Planner, reference: str | None) -> Task:
-    task = stored_task(planner.task.name, reference)
+    task = stored_task(planner.task.cell or planner.task.name, reference)
     ours, theirs = ((spec.observation_dim, spec.action_dim, spec.goal_dim) for spec in (planner.task, task.spec))
     if ours != theirs:
         raise InputError(
@@ -88,27 +95,27 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
 def _in_cell(
     planner: Planner, args: argparse.Namespace, recorder: "Recorder", advance: Callable[[], object]
 ) -> dict[str, Any]:
-    from plangan_core.cell_evaluation import run_trial, summarise
+    from plangan_core.cell_evaluation import Demand, run_trial, summarise
     from plangan_core.sim.cell_simulator import CellSimulator
     from plangan_core.sim.hardware import NoiseModel
     from plangan_core.sim.world import World
     from plangan_core.viz.video import filming
 
-    if args.task:
-        raise InputError("this model carries its own cell, so it takes no --task: --cell puts it in another")
-    task, tolerance_m, trials = task_of(planner.task), args.tolerance or planner.task.tolerance_m, []
+    task, trials = _task_of(planner, args.task), []
     assert isinstance(task, ArmTask)
-    simulator = CellSimulator(task, World(), NoiseModel(noise_m=args.position_noise, latency_s=args.latency))
+    demand = Demand(args.tolerance or 0.0, args.angle_tolerance or 0.0)
+    noise = NoiseModel(noise_m=args.position_noise, angle_noise=args.angle_noise, latency_s=args.latency)
+    simulator = CellSimulator(task, World(), noise)
     with filming(simulator.env, task, args.video) as film:
 
-        def on_step(target: np.ndarray) -> None:
+        def on_step(goal: np.ndarray) -> None:
             recorder.add(simulator.observation, simulator.applied_action)
-            film(target)
+            film(goal)
 
         for seed in range(args.seed, args.seed + args.episodes):
-            trials.append(run_trial(planner, simulator, seed, tolerance_m, on_step))
+            trials.append(run_trial(planner, simulator, seed, demand, on_step))
             advance()
-    return summarise(trials, tolerance_m)
+    return summarise(trials, poses=bool(planner.task.turning))
 
 
 def _in_stock_environment(
@@ -118,8 +125,12 @@ def _in_stock_environment(
     from plangan_core.evaluation import evaluate
     from plangan_core.viz.video import filming
 
-    if args.latency:
-        raise InputError(f"--latency is for a cell's model, and this one is for {planner.task.name}")
+    # A pose is judged by its environment's own flag, which no tolerance changes.
+    for option in ("latency", "angle_noise", "angle_tolerance", *(["tolerance"] if planner.task.turning else [])):
+        if getattr(args, option):
+            raise InputError(
+                f"--{option.replace('_', '-')} is for a cell's model, and this one is for {planner.task.name}"
+            )
     task, rng = _task_of(planner, args.task), np.random.default_rng(args.seed)
     planner.task = replace(planner.task, tolerance_m=args.tolerance or planner.task.tolerance_m)
     with RecordedEnv(task.make_env(), recorder) as env, filming(env.unwrapped, task, args.video) as film:

@@ -9,6 +9,7 @@ import numpy as np
 from plangan_core.errors import InputError
 from plangan_core.frames import Pose
 from plangan_core.robot.estimator import Estimate, StateEstimator
+from plangan_core.robot.pose_estimator import PoseEstimator
 from plangan_core.robot.scene import misplaced_object, misplaced_tool, tool_axis
 from plangan_core.robot.state import ArmSkill
 from plangan_core.robot.tracker import FreezeWatch, OutlierGate
@@ -70,10 +71,12 @@ class RobotAdapter:
                 noise_m=settings.pose_noise_m,
             )
         )
-        self._estimator, self._freeze = (
-            StateEstimator(self.period_s, settings.pose_noise_m),
-            FreezeWatch(skill.cell.part),
+        self._estimator = (
+            PoseEstimator(settings.pose_noise_m, 2 * skill.cell.part.radius, self.layer.monitor.response)
+            if task.turning
+            else StateEstimator(self.period_s, settings.pose_noise_m)
         )
+        self._freeze = FreezeWatch(skill.cell.part)
         self._gripper_gate, self._object_gate = OutlierGate(), OutlierGate()
         self._gate = CommandGate(task.actions, max_age_steps=1)
         self._gripper = Pose.level((0, 0, 0))
@@ -98,6 +101,7 @@ class RobotAdapter:
         if self._gripper_gate.admits(time, pose.position, monitor.noise_m, self._fastest_m_s):
             self._gripper = pose
             self.layer.see_tool(time, pose.position)
+            self._estimator.see_tool(time, pose.position, jumped=self._gripper_gate.jumped)
             if self._gripper_gate.jumped:
                 self.layer.restart()
 

@@ -44,6 +44,9 @@ class StateEstimator:
         self._track.add(time, pose.position)
         self.object_seen_at, self._pose = time, pose
 
+    def see_tool(self, time: float, position: np.ndarray, *, jumped: bool) -> None:
+        """The safety layer follows the tool closely enough for a goal that is a point."""
+
     def see_fingers(self, time: float, width_m: float) -> None:
         if time > self.fingers_seen_at:
             self.fingers_seen_at, self.width_m = time, width_m

@@ -18,6 +18,10 @@ class State(NamedTuple):
     tool_move: np.ndarray = np.zeros(3)  # in the last step, as is the next
     part_move: np.ndarray = np.zeros(3)
     width_m: float = 0.0  # between the fingers, if there are any
+    # Where goals are poses, `part` is as it was last seen, and not as it is now.
+    tool_then: np.ndarray = np.zeros(3)  # at that time
+    unseen: np.ndarray = np.zeros(3)  # the tool's motion since, with what is commanded and still to come
+    yaw_uncertainty: float = 0.0  # its standard error, radians
 
 
 class ArmSkill(Protocol):

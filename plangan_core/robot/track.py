@@ -26,10 +26,15 @@ class Track:
         if not self._samples or time > self._samples[0][0]:
             self._samples.appendleft((time, values))
 
-    def line(self, window_s: float, now: float, noise: float) -> Line:
-        """The values now, from the last `window_s` of samples. A rate that the noise could explain counts as rest."""
+    def window(self, window_s: float) -> tuple[np.ndarray, np.ndarray]:
+        """The times and the values of the last `window_s` of samples, and of at least two if there are two."""
         since = min(self._samples[0][0] - window_s, self._samples[min(1, len(self._samples) - 1)][0])
         times, values = map(np.array, zip(*takewhile(lambda sample: sample[0] >= since, self._samples), strict=True))
+        return times, values
+
+    def line(self, window_s: float, now: float, noise: float) -> Line:
+        """The values now, from the last `window_s` of samples. A rate that the noise could explain counts as rest."""
+        times, values = self.window(window_s)
         offsets, mean, ahead_s = times - times.mean(), values.mean(0), now - times.mean()
         spread = offsets @ offsets
         rate = offsets @ values / spread if spread else np.zeros_like(mean)

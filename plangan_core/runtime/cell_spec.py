@@ -3,8 +3,10 @@
 import numpy as np
 
 from plangan_core.cell.description import Cell
-from plangan_core.cell.free_space import free_space
+from plangan_core.cell.free_space import PASSING_M, free_space
 from plangan_core.runtime.box import Box
+from plangan_core.runtime.goal_space import Turning
+from plangan_core.runtime.pusher import Pusher
 from plangan_core.runtime.spec import Arm, Pushing, TaskSpec
 
 # The observation. Metres, in the arm's base frame.
@@ -12,11 +14,16 @@ TOOL = slice(0, 3)  # its tip
 PART = slice(3, 6)  # its centre
 HEADING = slice(6, 8)  # the cosine and the sine of the part's yaw
 TOOL_MOVE = slice(8, 10)  # along x and y, in the last step
+# Where goals are poses, these follow the heading. The part is as it was last seen, and the model brings it up to date.
+TOOL_THEN = slice(8, 10)  # x and y at that time
+UNSEEN = slice(10, 12)  # the tool's motion since, with what is commanded and still to come
+YAW_UNCERTAINTY = 12  # the standard error of the yaw, radians
 
 _LEAST_PERIOD_S = 0.12  # in which a push shows in a tracker's poses
 _TOP_SPEED_M_S = 0.2
 _STEP_SHARE = 0.5  # of the length scale
 _STEPS_M = (0.015, 0.06)
+_PUSH_SHARE = 0.5  # of a step, that the pose skill makes against the part
 _LANDING_CLEARANCE_M = 0.012
 _LOWEST_SHARE = 0.8  # of the height of a push
 _HEADROOM_M = 0.5  # over the height of travel, where an arm may be parked
@@ -30,17 +37,22 @@ def cell_spec(cell: Cell, trained: TaskSpec | None = None) -> TaskSpec:
     arm = Arm(position_index=TOOL.start, metres_per_action=step_m, position_gain=0.85)
     if trained and trained.arm:
         scale_m, arm = trained.length_scale_m, trained.arm
+    turning = None
+    if cell.angle_tolerance:
+        turning = Turning(
+            tolerance_rad=cell.angle_tolerance, symmetry=part.symmetry, yaw_index=HEADING.start, as_heading=True
+        )
     min_x, min_y, max_x, max_y = np.round(np.add(free_space(cell).part.bounds, [-5e-5, -5e-5, 5e-5, 5e-5]), 4).tolist()
     return TaskSpec(
         name=cell.skill_name,
-        observation_dim=TOOL_MOVE.stop,
+        observation_dim=YAW_UNCERTAINTY + 1 if cell.angle_tolerance else TOOL_MOVE.stop,
         actions=Box((-1.0,) * 3, (1.0,) * 3),
         achieved_index=PART.start,
         tolerance_m=cell.tolerance,
         length_scale_m=scale_m,
         workspace=Box((min_x, min_y, cell.rest_height), (max_x, max_y, cell.rest_height)),
         control_period_s=max(_LEAST_PERIOD_S, round(arm.metres_per_action / _TOP_SPEED_M_S, 2)),
-        episode_steps=100,
+        episode_steps=200 if cell.angle_tolerance else 100,
         arm=arm,
         pushing=Pushing(
             object_radius_m=(part.radius + part.inner_radius) / 2,
@@ -52,6 +64,20 @@ def cell_spec(cell: Cell, trained: TaskSpec | None = None) -> TaskSpec:
             travel_height_m=cell.travel_height,
         ),
         cell=cell,
+        turning=turning,
+    )
+
+
+def cell_pusher(task: TaskSpec) -> Pusher:
+    assert task.cell is not None
+    assert task.arm is not None
+    step_m = task.arm.metres_per_action
+    return Pusher(
+        outline=task.cell.part.outline,
+        tool_radius=task.cell.tool.diameter / 2,
+        travel_step=step_m,
+        push_step=min(_PUSH_SHARE * step_m, task.length_scale_m / 4),
+        least_clearance=PASSING_M,
     )
 
 

@@ -8,6 +8,7 @@ import math
 import numpy as np
 
 from plangan_core.errors import InputError
+from plangan_core.runtime.arrival import Arrival
 from plangan_core.runtime.goal import Approach, Contact, Goal, Outcome, Result
 from plangan_core.runtime.gripper import Gripper, Motion, RobotState
 from plangan_core.runtime.guidance import CellGuide
@@ -17,13 +18,9 @@ from plangan_core.runtime.recoveries import approach_from_above, drag_and_push, 
 from plangan_core.runtime.spec import Pushing
 from plangan_core.runtime.stalls import Jams, contact_of
 
-_AT_REST = 0.004  # length scales per step: on Fetch, 5 mm/s
 _REST_STEPS = 2
 _BRAKING_STEPS = 25
-_BRAKE_WITHIN = 0.7  # of the tolerance
-_SURE = 3.5  # standard errors by which the object must be within tolerance
-_FINEST, _FINEST_FOR_A_STUDENT = 0.06, 0.2  # length scales, unless the task's own tolerance is finer
-_FINEST_IN_NOISE = 4.0  # standard deviations
+_ALIKE_YAWS = 0.5  # radians
 _LOST_MARGIN_M = 0.08  # around an arm's workspace
 _LIMITED_STEPS = 10  # at the workspace limits, less half of those away from them, after which a goal is given up
 
@@ -34,15 +31,13 @@ class Drive:
     def __init__(self, planner: Planner, goal: Goal, noise_m: float = 0.0) -> None:
         """`noise_m` is the robot's, if it is known. If not, a tolerance that it rules out ends the first step."""
         self._planner, self.task = planner, planner.task
-        self.goal = goal.resolved(self.task)
-        if refusal := self._too_fine(noise_m):
+        self.arrival = Arrival(planner, goal.resolved(self.task))
+        if refusal := self.arrival.too_fine(noise_m):
             raise InputError(refusal)
         self.steps = 0
         self.plan: Plan | None = None  # the latest
         self._command, self.missed_deadline = HOLD, False
         self._last_move = HOLD  # the latest command that was no hold
-        self._path: list[np.ndarray] = []
-        self._moved_m = 0.0  # by the object, in the last step
         self._stalls: int | None = None  # of the robot, so far
         self._limited_steps = 0.0
         self._jams = Jams()
@@ -53,18 +48,23 @@ class Drive:
         self._motion = self._pursue(after=self._approach())
 
     @property
-    def distance_m(self) -> float:
-        return self.task.goals.error(self._path[-1], self.goal.target) if self._path else math.nan
+    def goal(self) -> Goal:
+        return self.arrival.goal
 
     def resembles(self, goal: Goal) -> bool:
         """Whether a resolved goal is this one sent again, or has followed its target a little way."""
-        near = self.task.goals.error(goal.target, self.goal.target) < self.task.length_scale_m
-        return near and goal.approach == self.goal.approach
+        task, ours = self.task, self.goal
+        if task.turning and goal.yaw is not None and ours.yaw is not None:
+            same_way = bool(task.turning.error(goal.yaw, ours.yaw) < _ALIKE_YAWS)
+        else:
+            same_way = goal.yaw is ours.yaw
+        near = task.goals.error(goal.target, ours.target) < task.length_scale_m
+        return near and same_way and goal.approach == ours.approach
 
     def follow(self, goal: Goal) -> None:
         """Go on to a goal that resembles this one, with a new budget and no break in the motion."""
-        moved_m = self.task.goals.error(goal.target, self.goal.target)
-        self.goal, self.steps, self._path = goal, 0, self._path[-1:]
+        arrival, moved_m = self.arrival, self.task.goals.error(goal.target, self.goal.target)
+        arrival.goal, arrival.path, self.steps = goal, arrival.path[-1:], 0
         if self._guide:
             self._guide.retarget(moved_m)
 
@@ -72,16 +72,17 @@ class Drive:
         """Give the next command, or the result if there is none. `follows` is False if steps have been missed."""
         if fault := self._fault(step):
             return self.result(Outcome.INVALID_OBSERVATION, fault)
-        if not self._path and (refusal := self._too_fine(step.noise_m)):
-            return self.result(Outcome.INVALID_GOAL, refusal)
         self._take_in(step, follows)
+        first = len(self.arrival.path) == 1
+        if first and (refusal := self.arrival.too_fine(step.noise_m)):
+            return self.result(Outcome.INVALID_GOAL, refusal)
         if (ending := self._ending(step)) is not None:
             return ending
-        if self._guide and len(self._path) == 1 and not (self._arrived() or self._guide.has_way(self.goal.target)):
+        if self._guide and first and not (self.arrival.arrived or self._guide.has_way(self.goal.target)):
             return self.result(
                 Outcome.INVALID_GOAL, "the known obstacles and the arm's reach leave the part no way there"
             )
-        if step.safety.probing and not (self.task.pushing and self._arrived()):
+        if step.safety.probing and not (self.task.pushing and self.arrival.arrived):
             # The budget may be overrun, or goals of one step would never hear of an obstacle.
             return self._send(self._last_move)
         command = next(self._motion, None)
@@ -94,20 +95,9 @@ class Drive:
         return self._send(self._guide.within_reach(command) if self._guide and command.size else command)
 
     def result(self, outcome: Outcome, message: str, contact: Contact | None = None) -> Result:
-        path = np.reshape(self._path, (-1, self.task.goal_dim))
-        return Result(outcome, message, path, self.distance_m, self.steps, contact)
-
-    def _too_fine(self, noise_m: float) -> str:
-        share = _FINEST if self._planner.takes_tolerance else _FINEST_FOR_A_STUDENT
-        tolerance_m, finest_m = self.goal.tolerance_m, min(share * self.task.length_scale_m, self.task.tolerance_m)
-        cause = f"the {self._planner.metadata.controller} controller can meet"
-        if _FINEST_IN_NOISE * noise_m > finest_m:
-            finest_m, cause = _FINEST_IN_NOISE * noise_m, f"a pose with {noise_m * 1e3:.2g} mm of noise can show"
-        if tolerance_m >= finest_m - 1e-9:
-            return ""
-        return (
-            f"tolerance {tolerance_m:g} is finer than {cause}: the finest is {math.ceil(finest_m * 1e4 - 1e-6) / 1e4:g}"
-        )
+        arrival = self.arrival
+        path = np.reshape(arrival.path, (-1, self.task.point_dim))
+        return Result(outcome, message, path, arrival.distance_m, self.steps, contact, arrival.yaw, arrival.angle_error)
 
     def _fault(self, step: Step) -> str:
         size = self.task.observation_dim
@@ -118,7 +108,7 @@ class Drive:
         return ""
 
     def _take_in(self, step: Step, follows: bool) -> None:
-        state, applied, position = self._state, step.applied_action, self.task.goals.achieved(step.observation)
+        state, applied = self._state, step.applied_action
         known = applied.shape == state.last_action.shape and bool(np.isfinite(applied).all())
         state.observation, state.uncertainty_m = step.observation, step.uncertainty_m
         state.one_step_on = follows and known
@@ -127,8 +117,7 @@ class Drive:
         overruled = step.safety.probing or step.safety.limited
         late = bool(self._command.size) and not overruled and not state.came_from(self._command)
         self.missed_deadline = late or not follows
-        self._moved_m = self.task.goals.error(position, self._path[-1]) if self._path else 0.0
-        self._path.append(position)
+        self.arrival.see(step)
         self._limited_steps = max(0.0, self._limited_steps + (1 if step.safety.limited else -0.5))
 
     def _ending(self, step: Step) -> Result | None:
@@ -138,7 +127,7 @@ class Drive:
         stall = stall if self._stalls != stalls_before and self._last_move.size else None
         # A pushed object that hangs over the table's edge can stop the gripper, and is no obstacle.
         margin_m = _LOST_MARGIN_M / 2 if stall and task.pushing else _LOST_MARGIN_M
-        if task.arm and not task.workspace.contains(self._path[-1], margin_m):
+        if task.arm and not task.workspace.contains(self.arrival.path[-1], margin_m):
             return self.result(Outcome.OBJECT_LOST, f"the object has left the workspace: {task.workspace}")
         if self._limited_steps >= _LIMITED_STEPS:
             return self.result(Outcome.OUT_OF_REACH, "the gripper would have to go beyond its `limits`")
@@ -150,7 +139,7 @@ class Drive:
             causes = "it is at the end of its reach, or its controller has stopped"
             message = f"the arm stops at ({x:.2f}, {y:.2f}, {z:.2f}), touching nothing: {causes}"
             return self.result(Outcome.OUT_OF_REACH, message)
-        if recovery := self._jams.recovery(gripper, stall, self._path, self._aim()):
+        if recovery := self._jams.recovery(gripper, stall, self.arrival.path, self._aim()):
             self._motion = self._pursue(after=recovery)
             return None
         if self._jams.is_wedged(gripper, stall):
@@ -172,14 +161,14 @@ class Drive:
     def _approach(self) -> Motion[None]:
         self._planner.reset()
         gripper, pushing = self._gripper, self.task.pushing
-        if gripper and pushing and self.goal.approach != Approach.PLANNED and not self._arrived():
+        if gripper and pushing and self.goal.approach != Approach.PLANNED and not self.arrival.arrived:
             motion = drag_and_push if self.goal.approach == Approach.DRAG else approach_from_above
             yield from motion(gripper, pushing, self._aim())
 
     def _pursue(self, after: Motion[None]) -> Motion[None]:
         """It ends when the goal is reached."""
         yield from after
-        while not (self._arrived() and (self.goal.pass_through or (yield from self._settle()))):
+        while not (self.arrival.arrived and (self.goal.pass_through or (yield from self._settle()))):
             aim = self._aim()
             if self._gripper and self.task.pushing and self._must_lift(self._gripper, self.task.pushing, aim):
                 yield from approach_from_above(self._gripper, self.task.pushing, aim)
@@ -194,12 +183,16 @@ class Drive:
         return self._guide.aim(self.goal.target) if self._guide else self.goal.target
 
     def _must_lift(self, gripper: Gripper, pushing: Pushing, aim: np.ndarray) -> bool:
-        return self._guide.must_lift(aim) if self._guide else gripper.hovers(pushing)
+        if self._guide is None:
+            return gripper.hovers(pushing)
+        return self._guide.must_lift(aim, 0.0 if self.goal.yaw is None else self.arrival.angle_error)
 
     def _planned(self, aim: np.ndarray) -> np.ndarray:
         goal = self.goal
-        within_m = min(goal.tolerance_m, max(self._sure_within_m(), goal.tolerance_m / 4) / _BRAKE_WITHIN)
-        self.plan = self._planner.plan(self._state.observation, aim, within_m)
+        if goal.exploration and self._guide and self.task.turning:
+            return self._guide.push(self._guide.random_push(goal.target, self._planner.rng))
+        shown = np.append(aim, goal.yaw or 0.0) if self.task.turning else aim
+        self.plan = self._planner.plan(self._state.observation, shown, *self.arrival.tolerances_to_aim_for)
         action = self._explored(self.plan.action) if goal.exploration else self.plan.action
         if self._guide:
             return self._guide.push(action)
@@ -213,32 +206,22 @@ class Drive:
             noise[2:] = 0
         places = [task.goals.achieved(observation), *([task.arm.position(observation)] if task.arm else [])]
         inside = bool(self._guide) or all(
-            task.workspace.contains(place, np.array([0, 0, 0.02])[: task.goal_dim]) for place in places
+            task.workspace.contains(place, np.array([0, 0, 0.02])[: task.point_dim]) for place in places
         )
         return np.clip(action + inside * noise * task.actions.half_extent, task.actions.low, task.actions.high)
 
     def _settle(self) -> Motion[bool]:
         """Have the robot hold, and say whether the object then rests within tolerance."""
         # A pushed object stops by itself. One that is carried, or is the robot, stops when the robot holds.
-        well_within = self.distance_m < _BRAKE_WITHIN * self.goal.tolerance_m
-        patience = _BRAKING_STEPS if well_within and not self.task.pushing else 0
+        patience = _BRAKING_STEPS if self.arrival.well_within and not self.task.pushing else 0
         still_steps = 0
         while True:
-            if self._at_rest():
+            if self.arrival.at_rest:
                 still_steps += 1
             else:
                 still_steps, patience = 0, patience - 1
             if patience < 0:
                 return False
             if still_steps > _REST_STEPS:
-                return self._arrived()
+                return self.arrival.arrived
             yield HOLD
-
-    def _sure_within_m(self) -> float:
-        return self.goal.tolerance_m - _SURE * self._state.uncertainty_m
-
-    def _arrived(self) -> bool:
-        return self.distance_m < self._sure_within_m()
-
-    def _at_rest(self) -> bool:
-        return self._moved_m < _AT_REST * self.task.length_scale_m + _SURE * self._state.uncertainty_m

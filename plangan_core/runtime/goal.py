@@ -6,12 +6,14 @@ from enum import Enum, IntEnum, auto
 
 import numpy as np
 
+from plangan_core.cell.description import MAX_ANGLE_TOLERANCE
 from plangan_core.errors import InputError
 from plangan_core.runtime.spec import TaskSpec
 
 MAX_STEPS = 100_000
 MAX_EXPLORATION = 0.5
 _DEFAULT_EPISODES = 4
+_MAX_YAW = 6.3  # more is surely in degrees
 
 
 class Outcome(Enum):
@@ -52,6 +54,13 @@ class Goal:
     pass_through: bool = False  # succeed on arrival, at any speed
     approach: Approach = Approach.PLANNED
     exploration: float = 0.0  # the most noise added to an action, as a share of its full scale
+    yaw: float | None = None  # radians; None is any
+    angle_tolerance: float = 0.0  # radians; 0 is the task's own
+
+    @property
+    def pose(self) -> np.ndarray:
+        """The target, and after it the yaw if there is one."""
+        return self.target if self.yaw is None else np.append(self.target, self.yaw)
 
     def resolved(self, task: TaskSpec) -> "Goal":
         """This goal with its defaults filled in, or an InputError that says why the task cannot do it."""
@@ -66,11 +75,29 @@ class Goal:
         if self.approach != Approach.PLANNED and not task.pushing:
             raise InputError(f"{task.name} has no approach but the planned one")
         return replace(
-            self,
+            self._with_resolved_yaw(task),
             target=task.goals.resolve(self.target),
             tolerance_m=self.tolerance_m or task.tolerance_m,
             max_steps=self.max_steps or _DEFAULT_EPISODES * task.episode_steps,
         )
+
+    def _with_resolved_yaw(self, task: TaskSpec) -> "Goal":
+        if self.yaw is None:
+            return self
+        if task.turning is None:
+            if self.yaw or self.angle_tolerance:
+                raise InputError(
+                    f"the goals of {task.name} are points, so yaw and angle_tolerance must be 0: "
+                    "for poses, train on a cell with a tolerance.angle"
+                )
+            return replace(self, yaw=None)
+        if not abs(self.yaw) <= _MAX_YAW:
+            raise InputError(f"yaw must be in radians, within a turn of 0, got {self.yaw}")
+        if not 0 <= self.angle_tolerance <= MAX_ANGLE_TOLERANCE:
+            raise InputError(
+                f"angle_tolerance must be from 0 to {MAX_ANGLE_TOLERANCE} radians, got {self.angle_tolerance}"
+            )
+        return replace(self, angle_tolerance=self.angle_tolerance or task.turning.tolerance_rad)
 
 
 @dataclass(frozen=True)
@@ -87,6 +114,8 @@ class Result:
     distance_m: float  # from there to the target at the end; NaN if it was never seen
     steps: int
     contact: Contact | None = None  # if BLOCKED
+    yaw: float = math.nan  # of the object at the end, if goals are poses
+    angle_error: float = math.nan  # from there to the nearest of the goal's equal poses; 0 if any yaw will do
 
     @property
     def position(self) -> np.ndarray:

@@ -12,7 +12,7 @@ import numpy as np
 import shapely
 
 from plangan_core.cell.free_space import free_space, nearest_point
-from plangan_core.runtime.cell_spec import outline_at
+from plangan_core.runtime.cell_spec import TOOL_THEN, UNSEEN, outline_at
 from plangan_core.runtime.spec import Arm, Pushing, TaskSpec
 from plangan_core.vectors import unit
 
@@ -56,6 +56,13 @@ class Gripper:
     @property
     def object(self) -> np.ndarray:
         return self.task.goals.achieved(self.state.observation)
+
+    @property
+    def when_object_was_seen(self) -> tuple[np.ndarray, np.ndarray]:
+        """Its x and y at the time for which `object` holds, and its motion since."""
+        if self.task.turning:
+            return self.state.observation[TOOL_THEN], self.state.observation[UNSEEN]
+        return self.position[:2], np.zeros(2)
 
     @property
     def outline(self) -> shapely.Polygon | None:

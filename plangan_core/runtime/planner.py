@@ -164,6 +164,8 @@ def _moved(task: TaskSpec, cell_file: str | Path) -> TaskSpec:
     cell = replace(cell, angle_tolerance=cell.angle_tolerance or task.cell.angle_tolerance)
     if cell.skill_name != task.cell.skill_name:
         raise InputError(f"{cell_file} has another part or tool diameter than this model's: train one on that file")
+    if task.turning and cell.part.symmetry != task.turning.symmetry:
+        raise InputError(f"{cell_file} has another part.symmetry than this model's: train one on that file")
     return cell_spec(cell, trained=task)
 
 

@@ -157,7 +157,7 @@ class Supervisor:
         if not (unmoved and blockage.run.episode == step.episode and blockage.run.drive.resembles(drive.goal)):
             return None
         distance_m = task.goals.error(position, drive.goal.target)
-        if distance_m < drive.goal.tolerance_m:
+        if distance_m < drive.goal.tolerance_m and drive.goal.yaw is None:
             return None
         return replace(blockage.result, path=position[None], distance_m=distance_m, steps=0)
 

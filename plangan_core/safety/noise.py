@@ -12,7 +12,7 @@ class NoiseGauge:
     """It works on second differences, in which steady motion cancels and whose variance is six times the noise's."""
 
     def __init__(self, guess_m: float) -> None:
-        self._variance, self._samples, self._move = guess_m**2, _GUESS_SAMPLES, np.zeros(3)
+        self._variance, self._samples, self._move = guess_m**2, _GUESS_SAMPLES, np.zeros(1)
 
     @property
     def noise_m(self) -> float:
@@ -25,8 +25,8 @@ class NoiseGauge:
         return 1 / math.sqrt(self._samples)
 
     def add(self, move: np.ndarray) -> None:
-        """`move`, shape (3,), is from one measured place to the next."""
+        """`move` is from one measured vector to the next."""
         change, self._move = move - self._move, move
         self._samples = min(self._samples + 1, _SAMPLES)
-        variance = min(float(change @ change) / (6 * 3), 9 * self._variance + 1e-8)  # an impact is no noise
+        variance = min(float(change @ change) / (6 * len(move)), 9 * self._variance + 1e-8)  # an impact is no noise
         self._variance += (variance - self._variance) / self._samples

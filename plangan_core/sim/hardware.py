@@ -21,6 +21,7 @@ class NoiseModel:
     gain: float = 1.0  # of the velocity
     lag_s: float = 0.0  # its time constant, beyond the arm's own
     noise_m: float = 0.0  # standard deviation of each coordinate
+    angle_noise: float | None = None  # of the part's pose about each axis, radians; None follows from `noise_m`
     latency_s: float = 0.0  # of each measurement
     dropped: float = 0.0  # share of the measurements, and of the commands
     force_sensor: bool = False
@@ -108,9 +109,11 @@ class SimulatedHardware:
 
     def _measure(self, now: float) -> Measurement:
         servo = self._servo
-        tool_error, part_error, turn_error = self._rng.normal(0, self._noise.noise_m, (3, 3))
+        noise_m, angle_noise = self._noise.noise_m, self._noise.angle_noise
+        sizes = [[noise_m], [noise_m], [noise_m / servo.part_size_m if angle_noise is None else angle_noise]]
+        tool_error, part_error, turn_error = self._rng.normal(0, 1, (3, 3)) * sizes
         tool, part = servo.tool_pose(), servo.part_pose()
-        wobble = Rotation.from_rotvec(turn_error / servo.part_size_m).as_matrix()
+        wobble = Rotation.from_rotvec(turn_error).as_matrix()
         return Measurement(
             now,
             Pose(tool.position + tool_error, tool.rotation) if self._arrives() else None,

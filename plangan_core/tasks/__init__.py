@@ -4,10 +4,12 @@ import pkgutil
 import re
 from pathlib import Path
 
+from plangan_core.cell import SHIPPED_CELLS
 from plangan_core.cell.description import Cell
 from plangan_core.errors import InputError
 from plangan_core.runtime.box import Box
 from plangan_core.runtime.spec import TaskSpec
+from plangan_core.tasks.cell.pose_task import PoseCellTask
 from plangan_core.tasks.cell.task import CellTask
 from plangan_core.tasks.fetch.pick_and_place import FetchPickAndPlace
 from plangan_core.tasks.fetch.push import FetchPush
@@ -16,7 +18,7 @@ from plangan_core.tasks.planar.reacher import Reacher
 from plangan_core.tasks.pusht.task import PushT
 from plangan_core.tasks.task import Task
 
-__all__ = ["TASKS", "Box", "Task", "get_shipped_task", "get_task", "task_of"]
+__all__ = ["TASKS", "Box", "Task", "cell_task", "get_shipped_task", "get_task", "task_of"]
 
 TASKS: dict[str, Task] = {
     task.name: task for task in (FourRooms(), Reacher(), FetchPush(), FetchPickAndPlace(), PushT())
@@ -29,28 +31,33 @@ def get_shipped_task(name: str) -> Task:
     return TASKS[name]
 
 
+def cell_task(cell: Cell, trained: TaskSpec | None = None) -> CellTask:
+    """`trained` is the task of a model from another cell, if that is to work in this one."""
+    return (PoseCellTask if cell.angle_tolerance else CellTask)(cell, trained)
+
+
 def task_of(spec: TaskSpec) -> Task:
     """Of a model that is for a cell or for a shipped task."""
-    return CellTask(spec.cell, trained=spec) if spec.cell else get_shipped_task(spec.name)
+    return cell_task(spec.cell, trained=spec) if spec.cell else get_shipped_task(spec.name)
 
 
 def get_task(reference: str | Cell) -> Task:
     """A shipped task by its name, a cell or its file, an environment by its Gymnasium id, or `module:Class`."""
     if isinstance(reference, Cell):
-        return CellTask(reference)
+        return cell_task(reference)
     if reference in TASKS:
         return TASKS[reference]
-    if Path(reference).suffix.lower() in (".yaml", ".yml") or Path(reference).is_file():
+    if reference in SHIPPED_CELLS or Path(reference).suffix.lower() in (".yaml", ".yml") or Path(reference).is_file():
         from plangan_core.cell.file import read_cell
 
-        return CellTask(read_cell(reference))
+        return cell_task(read_cell(reference))
     if re.search(r"-v\d+$", reference):
         task = Task()
         task.env_id = reference
         return task
     if ":" not in reference:
         raise InputError(
-            f"unknown task '{reference}': the tasks are {', '.join(TASKS)}, a cell's YAML file, "
+            f"unknown task '{reference}': the tasks are {', '.join([*TASKS, *SHIPPED_CELLS])}, a cell's YAML file, "
             "a Gymnasium id such as FetchReach-v4, or a class of your own as module:Class"
         )
     try:

@@ -1,1 +1,1 @@
-"""A cell as a task: pushing the user's part to a point."""
+"""A cell as a task: pushing the user's part to a point or to a pose."""

@@ -59,7 +59,9 @@ class CellEnv(gymnasium.Env):
 
         self.action_space = spaces.Box(-1.0, 1.0, (self.task.action_dim,), np.float32)
         self.observation_space = spaces.Dict(
-            observation=vector(self.task.observation_dim), achieved_goal=vector(3), desired_goal=vector(3)
+            observation=vector(self.task.observation_dim),
+            achieved_goal=vector(self.task.goal_dim),
+            desired_goal=vector(self.task.goal_dim),
         )
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[dict, dict]:
@@ -72,7 +74,9 @@ class CellEnv(gymnasium.Env):
         scenes.place_part(data, self.cell, part, yaw)
         mujoco.mj_forward(model, data)
         self.goal = self.task.goals.sample(rng)
-        return self._report(State(self._tool.copy(), scenes.part_pose(data)))
+        if self.task.turning:
+            self.goal = np.append(self.goal, rng.uniform(-np.pi, np.pi))
+        return self._report(State(self._tool.copy(), scenes.part_pose(data), tool_then=self._tool.copy()))
 
     def step(self, action: np.ndarray) -> tuple[dict, float, bool, bool, dict]:
         model, data, before = self.model, self.data, self._tool.copy()
@@ -80,9 +84,11 @@ class CellEnv(gymnasium.Env):
         data.act[:] = data.act.clip(before - self._step_m / 2, before + self._step_m / 2)
         data.ctrl[:] = np.clip(action, -1, 1) * self._step_m / self.dt
         mujoco.mj_step(model, data, round(self.dt / scenes.TIMESTEP_S) - self._late_steps)
-        part = scenes.part_pose(data)
+        part, tool_then = scenes.part_pose(data), self._tool.copy()
         mujoco.mj_step(model, data, self._late_steps)
-        observation, info = self._report(State(self._tool.copy(), part, tool_move=self._tool - before))
+        observation, info = self._report(
+            State(self._tool.copy(), part, self._tool - before, tool_then=tool_then, unseen=data.act - tool_then)
+        )
         fallen = bool(self.compute_terminated(part.position, self.goal, info))
         return observation, info["is_success"] - 1.0, fallen, False, info
 
@@ -99,7 +105,10 @@ class CellEnv(gymnasium.Env):
 
     def compute_reward(self, achieved_goal: np.ndarray, desired_goal: np.ndarray, info: Any) -> np.ndarray:
         """The goals may be batches."""
-        return (np.linalg.norm(achieved_goal - desired_goal, axis=-1) < self.task.tolerance_m) - 1.0
+        reached = np.linalg.norm((achieved_goal - desired_goal)[..., :3], axis=-1) < self.task.tolerance_m
+        if turning := self.task.turning:
+            reached &= turning.error(achieved_goal[..., 3], desired_goal[..., 3]) < turning.tolerance_rad
+        return reached - 1.0
 
     def compute_terminated(self, achieved_goal: np.ndarray, desired_goal: np.ndarray, info: Any) -> np.ndarray:
         """The part has fallen off the table."""
@@ -114,8 +123,12 @@ class CellEnv(gymnasium.Env):
         return self.data.qpos[-3:]
 
     def _report(self, state: State) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
-        achieved = state.part.position
-        observation = {"observation": observe(state), "achieved_goal": achieved, "desired_goal": self.goal.copy()}
+        achieved = np.append(state.part.position, state.part.yaw)[: self.task.goal_dim]
+        observation = {
+            "observation": observe(state, self.task),
+            "achieved_goal": achieved,
+            "desired_goal": self.goal.copy(),
+        }
         return observation, {"is_success": bool(self.compute_reward(achieved, self.goal, {}) == 0)}
 
     def _scene(self) -> Any:

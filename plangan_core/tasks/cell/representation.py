@@ -10,6 +10,7 @@ from plangan_core.planar import turned, turned_back
 from plangan_core.runtime import cell_spec
 from plangan_core.runtime.spec import TaskSpec
 from plangan_core.tasks.cell.shape_field import FEATURES, NORMAL, ShapeField
+from plangan_core.tasks.cell.state import can_push
 from plangan_core.tasks.representation import Representation, View, length
 
 # The state is four plane vectors: the places of the tool and of the part, the part's heading and the tool's last move.
@@ -19,7 +20,6 @@ _PUSH_SPEED = 0.6  # of full scale
 _PART_MOVE_STEPS = 0.3  # typical of one step, as is the next
 _TURN_STEPS = 0.4  # as the arc at one length scale from the part's centre
 _TARGET_SCALES = (0.08, 1.5)  # in length scales. The near one resolves arrival, and the far one the way to go.
-_MAX_LIFT_M = 0.008
 
 
 class CellRepresentation(Representation):
@@ -84,11 +84,7 @@ class CellRepresentation(Representation):
 
     def usable(self, observation: Tensor) -> Tensor:
         """The part lies flat on the cell's table, and the tool is low enough to push it."""
-        cell = self._cell
-        flat = (observation[..., cell_spec.PART][..., 2] - cell.rest_height).abs() < _MAX_LIFT_M
-        return flat & (
-            observation[..., cell_spec.TOOL][..., 2] < (cell.push_height + cell.table.height + cell.part.height) / 2
-        )
+        return can_push(self._cell, observation)
 
 
 class _ContactView(View):

@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 
 _PRACTICE_SCALES = 4.5  # the side of the square in which goals lie in training, in length scales
 _RUN_OFF_SCALES = 3.0  # from there to the table's edge
-_TIPPED_M = 0.008
 
 
 class CellTask(ArmTask):
@@ -47,7 +46,6 @@ class CellTask(ArmTask):
     }
 
     def __init__(self, cell: Cell, trained: TaskSpec | None = None) -> None:
-        """`trained` is the task of a model from another cell, if that is to work in this one."""
         self.cell, self.spec, self.tool_limits = cell, cell_spec(cell, trained), tool_limits(cell)
         assert self.spec.arm is not None
         self.step_m = self.spec.arm.metres_per_action
@@ -58,14 +56,14 @@ class CellTask(ArmTask):
         return self.spec.name
 
     def observe(self, state: State) -> np.ndarray:
-        return states.observe(state)
+        return states.observe(state, self.spec)
 
     def state_of(self, observation: np.ndarray) -> State:
         return states.state_of(observation)
 
     def is_unsafe(self, observation: np.ndarray) -> bool:
         """The part has tipped over, or fallen."""
-        return bool(abs(observation[PART][2] - self.cell.rest_height) > _TIPPED_M)
+        return bool(abs(observation[PART][2] - self.cell.rest_height) > states.TIPPED_M)
 
     def has_strayed(self, observation: np.ndarray) -> bool:
         return not self._practice_workspace.contains(observation[PART], self.spec.length_scale_m)
