@@ -1,11 +1,11 @@
 SHELL := bash
-# What to install beside the runtime: any of sim, train, sweep, benchmarks and gpu.
+# What to install beside the runtime: any of sim, train, pusht, sweep, benchmarks and gpu.
 # `make setup EXTRAS=` is enough on a robot.
-EXTRAS ?= sim train sweep
+EXTRAS ?= sim train pusht sweep
 IN_ENV := source scripts/env.sh &&
 BUILD := colcon --log-level error build --symlink-install
 LINT := ruff check . && ruff format --check . && mypy && lint-imports
-FOR_TESTS := sim train sweep dev
+FOR_TESTS := sim train pusht sweep dev
 
 .PHONY: demo venv setup test lint lock clean
 

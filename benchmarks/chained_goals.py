@@ -38,7 +38,7 @@ def run(job: tuple[str, str, int, int]) -> list[object]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", nargs="+", default=list(TASKS))
+    parser.add_argument("--model", nargs="+", default=[name for name, task in TASKS.items() if not task.spec.turning])
     parser.add_argument("--goals", type=int, default=500)
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()

@@ -6,7 +6,7 @@
     tool:
       axis: z  # of end_effector_pose, along the tool; it must point down
       # end_effector_pose is taken for the flange, with the tip the cell's tool.length along that axis.
-      # If it is another frame, give the way from there to the tip:
+      # If it is another frame, give the way from there to the tip. An axis that is left out keeps that default.
       # x: 0.0
       # y: 0.0
       # z: 0.1

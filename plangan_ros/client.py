@@ -34,11 +34,13 @@ class Client(Node):
         return bool(self._reach.server_is_ready())
 
     def reach(self, target: Sequence[float], feedback: Callable | None = None, **fields: Any) -> Any:
-        """Send a `reach_goal` goal, and return its handle."""
+        """Send a `reach_goal` goal, and return its handle. A pose model is given its `yaw=`, or `any_yaw=True`."""
+        fields = {name: float(value) if name == "yaw" else value for name, value in fields.items()}
         return self._send(self._reach, ReachGoal.Goal(target=_point(target), **fields), feedback)
 
     def repeat(self, targets: Sequence[Sequence[float]], feedback: Callable | None = None, **fields: Any) -> Any:
         """Send a `repeat_task` goal, and return its handle."""
+        fields["yaws"] = [float(each) for each in fields.get("yaws", ())]
         return self._send(self._repeat, RepeatTask.Goal(targets=[_point(each) for each in targets], **fields), feedback)
 
     def result(self, handle: Any) -> Any:

@@ -1,5 +1,6 @@
-"""`make demo`: starts the nodes, pushes the cube to a few goals, then repeats a task around an unseen wall."""
+"""`make demo`: starts the nodes, turns a T into place, pushes a cube to goals, and takes it round an unseen wall."""
 
+import math
 import sys
 
 import rclpy
@@ -9,13 +10,29 @@ from plangan_ros.client import Client
 from plangan_ros.messages import outcome_of
 from plangan_ros.processes import fresh_namespace, isolate_network, running
 
+POSES = [(0.50, 0.10, 1.57), (0.42, -0.15, -2.0)]  # x, y and yaw
 GOALS = [(1.40, 0.80), (1.25, 0.85), (1.30, 0.62), (1.45, 0.70)]
 WALL_TARGETS = [(1.46, 0.75), (1.22, 0.75)]
 REPETITIONS = 6
 
 
+def turn_into_place() -> bool:
+    print("reach_goal, with a Panda and a T:", flush=True)
+    namespace, reached, cell = fresh_namespace(), True, {"task": "cell", "model": "panda_t"}
+    with running("sim_bridge", namespace, lockstep=True, **cell), running("planner_server", namespace, **cell):
+        client = Client(namespace)
+        client.reset(seed=0)
+        for x, y, yaw in POSES:
+            result = client.result(client.reach((x, y), yaw=yaw))
+            reached &= result.error_code == result.NONE
+            error = f"{result.distance * 1000:.1f} mm and {math.degrees(result.angle_error):.1f} degrees away"
+            outcome = f"{outcome_of(result).name} in {result.steps} steps, {error}"
+            print(f"  ({x:.2f}, {y:.2f}) at {yaw:.2f} rad  {outcome}  {result.error_msg}".rstrip(), flush=True)
+    return reached
+
+
 def push_to_goals() -> bool:
-    print("reach_goal, on the stock table:", flush=True)
+    print("reach_goal, with Fetch and its cube:", flush=True)
     namespace, reached = fresh_namespace(), True
     with running("sim_bridge", namespace, lockstep=True), running("planner_server", namespace):
         client = Client(namespace)
@@ -49,7 +66,7 @@ def main() -> int:
     isolate_network()
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
-        return 0 if push_to_goals() & repeat_around_wall() else 1
+        return 0 if turn_into_place() & push_to_goals() & repeat_around_wall() else 1
     except KeyboardInterrupt:
         return 130
     finally:

@@ -132,7 +132,12 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="explore", description=__doc__)
     parser.add_argument("--out", type=user_path, required=True, metavar="PATH", help="a new rosbag2 folder")
     parser.add_argument("--steps", type=whole_number(1, MAX_STEPS), default=3000, metavar="N", help="default: 3000")
-    parser.add_argument("--noise", type=float, default=MAX_EXPLORATION, help="default, and at most: %(default)s")
+    parser.add_argument(
+        "--noise",
+        type=float,
+        default=MAX_EXPLORATION,
+        help="default, and at most: %(default)s; a pose model pushes at random with any but 0",
+    )
     parser.add_argument("--seed", type=whole_number(0, 2**31 - 1), default=0, metavar="N", help="of the goals")
     args = parser.parse_args(remove_ros_args(sys.argv)[1:])
     stop = StopSignal()

@@ -1,18 +1,22 @@
 """Draws on `markers`, for RViz. Nothing is built while nobody listens."""
 
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 
 import numpy as np
+import shapely
+from geometry_msgs.msg import Point, Vector3
 from geometry_msgs.msg import Pose as PoseMessage
-from geometry_msgs.msg import Vector3
 from rclpy.node import Node
 from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
+from plangan_core.cell.description import Part
+from plangan_core.frames import Pose
 from plangan_core.runtime.goal import Goal
 from plangan_core.runtime.planner import Plan
 from plangan_core.runtime.spec import TaskSpec
-from plangan_ros.messages import to_point
+from plangan_ros.messages import pose_to_message, to_point
 
 # namespace: shape, and red, green, blue and alpha
 _STYLES = {
@@ -24,6 +28,7 @@ _STYLES = {
     "workspace": (Marker.LINE_LIST, (0.2, 0.6, 0.3, 1.0)),
     "gripper": (Marker.SPHERE, (0.2, 0.45, 0.9, 1.0)),
     "goal": (Marker.SPHERE, (0.2, 0.8, 0.3, 0.35)),
+    "ghost": (Marker.TRIANGLE_LIST, (0.2, 0.8, 0.3, 0.35)),
     "predicted_path": (Marker.LINE_STRIP, (1.0, 0.6, 0.0, 1.0)),
     "waypoints": (Marker.SPHERE_LIST, (0.6, 0.3, 0.9, 1.0)),
     "distrusted_edges": (Marker.LINE_LIST, (0.9, 0.1, 0.1, 0.7)),
@@ -43,14 +48,12 @@ class Canvas:
 
 
 def intention(goal: Goal, observation: np.ndarray, plan: Plan, task: TaskSpec) -> list[Marker]:
-    shown_m, path = (
-        min(goal.tolerance_m, 2 * task.length_scale_m),
-        np.vstack([task.goals.achieved(observation), plan.path]),
-    )
-    return [
-        solid("goal", pose_at(goal.target), [2 * shown_m] * 3),
-        point_set("predicted_path", path, task.length_scale_m / 10),
-    ]
+    path = np.vstack([task.goals.achieved(observation), plan.path[:, : task.point_dim]])
+    predicted = point_set("predicted_path", path, task.length_scale_m / 10)
+    if task.cell and goal.yaw is not None:
+        return [prism("ghost", task.cell.part, Pose.level(goal.target.tolist(), goal.yaw)), predicted, *erased("goal")]
+    ball = solid("goal", pose_at(goal.target), [2 * min(goal.tolerance_m, 2 * task.length_scale_m)] * 3)
+    return [ball, predicted, *(erased("ghost") if task.turning else [])]
 
 
 def route(waypoints: np.ndarray, distrusted: np.ndarray) -> list[Marker]:
@@ -70,6 +73,12 @@ def solid(namespace: str, pose: PoseMessage, size: Iterable[float], index: int =
     )
 
 
+def prism(namespace: str, part: Part, pose: Pose) -> Marker:
+    marker = solid(namespace, pose_to_message(pose), [1.0] * 3)
+    marker.points = _faces(part)
+    return marker
+
+
 def point_set(namespace: str, points: np.ndarray, size_m: float) -> Marker:
     if not len(points):
         return erased(namespace)[0]
@@ -80,3 +89,20 @@ def point_set(namespace: str, points: np.ndarray, size_m: float) -> Marker:
 
 def pose_at(position: np.ndarray) -> PoseMessage:
     return PoseMessage(position=to_point(position))
+
+
+@lru_cache(maxsize=1)
+def _faces(part: Part) -> list[Point]:
+    """The corners of its top's and its sides' triangles, anticlockwise as seen from outside."""
+    outline, top = shapely.Polygon(part.outline), part.height / 2
+    triangles = shapely.get_parts(shapely.orient_polygons(shapely.constrained_delaunay_triangles(outline)))
+    corners = [(*corner, top) for each in triangles for corner in shapely.get_coordinates(each)[:3]]
+    for start, end in edges_of(outline):
+        corners += [(*start, -top), (*end, -top), (*end, top), (*start, -top), (*end, top), (*start, top)]
+    return [to_point(np.array(corner)) for corner in corners]
+
+
+def edges_of(region: shapely.Geometry) -> np.ndarray:
+    """(edges, 2, 2)."""
+    rings = map(shapely.get_coordinates, shapely.get_rings(shapely.get_parts(region)))
+    return np.concatenate([np.stack([ring[:-1], ring[1:]], 1) for ring in rings])

@@ -88,6 +88,9 @@ def goal_to_message(goal: Goal, lease_s: float, episode: int) -> ReachGoal.Goal:
     return ReachGoal.Goal(
         target=to_point(goal.target),
         tolerance=goal.tolerance_m,
+        yaw=goal.yaw or 0.0,
+        angle_tolerance=goal.angle_tolerance,
+        any_yaw=goal.yaw is None,
         max_steps=goal.max_steps,
         pass_through=goal.pass_through,
         approach=int(goal.approach),
@@ -98,8 +101,16 @@ def goal_to_message(goal: Goal, lease_s: float, episode: int) -> ReachGoal.Goal:
 
 
 def goal_from_message(goal: ReachGoal.Goal) -> Goal:
-    target = from_point(goal.target)
-    return Goal(target, goal.tolerance, goal.max_steps, goal.pass_through, goal.approach, goal.exploration)
+    return Goal(
+        target=from_point(goal.target),
+        tolerance_m=goal.tolerance,
+        max_steps=goal.max_steps,
+        pass_through=goal.pass_through,
+        approach=goal.approach,
+        exploration=goal.exploration,
+        yaw=None if goal.any_yaw else goal.yaw,
+        angle_tolerance=goal.angle_tolerance,
+    )
 
 
 def result_to_message(result: Result, episode: int) -> ReachGoal.Result:
@@ -107,6 +118,8 @@ def result_to_message(result: Result, episode: int) -> ReachGoal.Result:
     return ReachGoal.Result(
         position=to_point(result.position),
         distance=result.distance_m,
+        yaw=result.yaw,
+        angle_error=result.angle_error,
         steps=result.steps,
         episode=episode,
         path=[to_point(position) for position in result.path],
@@ -119,7 +132,9 @@ def result_from_message(result: ReachGoal.Result) -> Result:
     outcome = outcome_of(result)
     path = np.array([from_point(point) for point in result.path]).reshape(-1, 3)
     contact = Contact(from_point(result.obstacle), result.object_blocked) if outcome is Outcome.BLOCKED else None
-    return Result(outcome, result.error_msg, path, result.distance, result.steps, contact)
+    return Result(
+        outcome, result.error_msg, path, result.distance, result.steps, contact, result.yaw, result.angle_error
+    )
 
 
 def error_code(outcome: Outcome, result_type: Any) -> int:

@@ -31,9 +31,10 @@ class Placement:
             raise InputError(
                 f"parameter '{needless[0]}' is the cell's to give: remove it, and use `cell` for another table"
             )
-        if not {"tool.x", "tool.y", "tool.z"} & set(given):
+        if f"tool.{parameters['tool.axis'][-1:]}" not in given:
             # If that pose is the tip after all, the tool pushes thin air. The opposite mistake would hit the table.
-            grip_point = Pose.level((skill.cell.tool.length * tool_axis(parameters["tool.axis"])).tolist())
+            along_tool = skill.cell.tool.length * tool_axis(parameters["tool.axis"])
+            grip_point = Pose.level((grip_point.position + along_tool).tolist())
         return cls(model_frame=parameters["frame"], model=Pose.level((0, 0, 0)), grip_point=grip_point)
 
 

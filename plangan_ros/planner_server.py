@@ -20,12 +20,14 @@ from plangan_core.runtime import protocol
 from plangan_core.runtime.drive import Drive
 from plangan_core.runtime.goal import Outcome, Result
 from plangan_core.runtime.planner import Planner
+from plangan_core.runtime.spec import TaskSpec
 from plangan_core.runtime.supervisor import Request, Supervisor
 from plangan_ros import markers
 from plangan_ros.action import ReachGoal
 from plangan_ros.actions import TruthfulServer
 from plangan_ros.conventions import LATCHED, NEWEST_ONLY, WORLD_FRAME, declare_parameters, steady_clock
 from plangan_ros.diagnostics import ERROR, OK, WARN, Health, report_health
+from plangan_ros.goal_poses import GoalPoses
 from plangan_ros.lifecycle import ManagedNode
 from plangan_ros.messages import goal_from_message, observation_from_message, result_to_message, to_point
 from plangan_ros.models import load_planner
@@ -73,6 +75,7 @@ class PlannerServer(ManagedNode):
             self.trigger_configure()
             self.trigger_activate()
         self._server = TruthfulServer(self, ReachGoal, "reach_goal", self._execute, self._abandon)
+        GoalPoses(self, self._situation)
 
     def stop(self) -> None:
         self._refuse(Outcome.SHUTDOWN, "the planner server is shutting down")
@@ -109,6 +112,9 @@ class PlannerServer(ManagedNode):
             supervisor = Supervisor(planner, self._send, settings["start_timeout"], settings["observation_timeout"])
             self._loaded, self._pace = _Loaded(planner, supervisor), Pace()
         return self._loaded
+
+    def _situation(self) -> tuple[TaskSpec, str] | None:
+        return (self._loaded.planner.task, self._frame) if self._loaded and self._robot_task else None
 
     def _on_set_parameters(self, parameters: list[Parameter]) -> SetParametersResult:
         if self._loaded and any(parameter.name == "model" for parameter in parameters):
@@ -200,8 +206,16 @@ class PlannerServer(ManagedNode):
             self._report(drive, step, replanned=drive.plan is not last_plan)
 
     def _report(self, drive: Drive, step: protocol.Step, *, replanned: bool) -> None:
-        task, plan, position = drive.task, drive.plan, to_point(drive.task.goals.achieved(step.observation))
-        self._goal.publish_feedback(ReachGoal.Feedback(distance=drive.distance_m, steps=drive.steps, position=position))
+        task, plan, arrival = drive.task, drive.plan, drive.arrival
+        self._goal.publish_feedback(
+            ReachGoal.Feedback(
+                distance=arrival.distance_m,
+                steps=drive.steps,
+                position=to_point(arrival.path[-1]),
+                yaw=arrival.yaw,
+                angle_error=arrival.angle_error,
+            )
+        )
         if plan and replanned:
             self._canvas.draw(self._frame, lambda: markers.intention(drive.goal, step.observation, plan, task))
 

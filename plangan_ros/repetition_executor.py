@@ -93,7 +93,8 @@ class RepetitionExecutor(Node):
         request, steps = handle.request, []
         try:
             router = make_router(request.strategy or STRATEGIES[0], self._task, self._memory, self._routes)
-            executor = Executor(self._task, router, [from_point(each) for each in request.targets], request.repetitions)
+            targets = [from_point(each) for each in request.targets]
+            executor = Executor(self._task, router, targets, request.repetitions, request.yaws)
         except InputError as error:
             ending = Ending(Outcome.INVALID_GOAL, str(error))
         else:

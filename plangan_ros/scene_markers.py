@@ -1,19 +1,14 @@
 """The table, the part and the tool, as markers."""
 
-from functools import lru_cache
-
 import numpy as np
-import shapely
-from geometry_msgs.msg import Point
 from visualization_msgs.msg import Marker
 
-from plangan_core.cell.description import Part
 from plangan_core.cell.free_space import free_space
 from plangan_core.robot.state import ArmSkill, State
 from plangan_core.tasks.arm_task import ArmTask
 from plangan_core.tasks.task import Task
-from plangan_ros.markers import point_set, pose_at, solid
-from plangan_ros.messages import pose_to_message, to_point
+from plangan_ros.markers import edges_of, point_set, pose_at, prism, solid
+from plangan_ros.messages import pose_to_message
 
 _TABLE_THICKNESS_M = 0.02
 
@@ -32,8 +27,7 @@ def arm_scene(skill: ArmSkill, state: State) -> list[Marker]:
     if skill.spec.cell is None:
         cube = solid("cube", pose, [*np.ptp(cell.part.corners, axis=0), cell.part.height])
         return [table, cube, solid("gripper", pose_at(state.tool), [cell.tool.diameter] * 3)]
-    part = solid("part", pose, [1.0] * 3)
-    part.points = _faces(cell.part)
+    part = prism("part", cell.part, state.part)
     tool = solid(
         "tool", pose_at(np.add(state.tool, [0, 0, cell.tool.length / 2])), [*[cell.tool.diameter] * 2, cell.tool.length]
     )
@@ -41,22 +35,5 @@ def arm_scene(skill: ArmSkill, state: State) -> list[Marker]:
         solid("obstacles", pose_at(np.array([*each.center, cell.table.height + each.size[2] / 2])), each.size, index)
         for index, each in enumerate(cell.obstacles)
     ]
-    edges = _edges(free_space(cell).part).reshape(-1, 2)
+    edges = edges_of(free_space(cell).part).reshape(-1, 2)
     return [table, part, tool, *obstacles, point_set("workspace", np.insert(edges, 2, cell.table.height, 1), 0.002)]
-
-
-@lru_cache(maxsize=1)
-def _faces(part: Part) -> list[Point]:
-    """The corners of its top's and its sides' triangles, anticlockwise as seen from outside."""
-    outline, top = shapely.Polygon(part.outline), part.height / 2
-    triangles = shapely.get_parts(shapely.orient_polygons(shapely.constrained_delaunay_triangles(outline)))
-    corners = [(*corner, top) for each in triangles for corner in shapely.get_coordinates(each)[:3]]
-    for start, end in _edges(outline):
-        corners += [(*start, -top), (*end, -top), (*end, top), (*start, -top), (*end, top), (*start, top)]
-    return [to_point(np.array(corner)) for corner in corners]
-
-
-def _edges(region: shapely.Geometry) -> np.ndarray:
-    """(edges, 2, 2)."""
-    rings = map(shapely.get_coordinates, shapely.get_rings(shapely.get_parts(region)))
-    return np.concatenate([np.stack([ring[:-1], ring[1:]], 1) for ring in rings])

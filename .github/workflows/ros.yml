@@ -25,7 +25,7 @@ jobs:
       - name: Set up and build
         run: |
           apt-get update
-          apt-get install -y python3-venv libegl1 libgl1-mesa-dri
+          apt-get install -y python3-venv libegl1 libgl1 libgl1-mesa-dri libglib2.0-0
           source "/opt/ros/${{ matrix.distro }}/setup.bash"
           make -C src/plangan_ros setup EXTRAS="sim train sweep dev"
           colcon build

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -48,28 +49,32 @@ def write_cell(folder: Path, name: str, values: dict[str, Any]) -> Path:
 
 
 def trained(folder: Path, name: str, values: dict[str, Any], seed: int) -> tuple[Path, dict[str, Any]]:
-    """The run, and what `plangan train` printed. A run that is there already is used again."""
-    run, cell = folder / name, write_cell(folder / f"{name} files", "cell", values)
-    if not (report := cell.with_name("report.json")).exists():
-        command = [sys.executable, "-m", "plangan_core.cli", "train", cell, "--out", run, f"--seed={seed}", "--json"]
-        report.write_bytes(subprocess.run(list(map(str, command)), check=True, capture_output=True).stdout)
-    return run, json.loads(report.read_text())
+    """The run of a cell, and what `plangan train` printed."""
+    return folder / name, train_once(write_cell(folder / f"{name} files", "cell", values), folder / name, seed)
 
 
-def random_cell(seed: int, folder: Path, largest_m: float = 0.2) -> dict[str, Any]:
+def train_once(task: str | Path, run: Path, seed: int, *options: object) -> dict[str, Any]:
+    """What `plangan train` printed. A run that is there already is used again."""
+    if not (report := run / "report.json").exists():
+        command = [sys.executable, "-m", "plangan_core.cli", "train", task, "--out", run, f"--seed={seed}", *options]
+        report.write_bytes(subprocess.run([*map(str, command), "--json"], check=True, capture_output=True).stdout)
+    return dict(json.loads(report.read_text()))
+
+
+def random_cell(seed: int, folder: Path, draw: Callable[[np.random.Generator], dict[str, Any]]) -> dict[str, Any]:
     """One that is refused, such as a sliver that would tip over, is drawn again."""
     rng = np.random.default_rng(seed)
     while True:
         with suppress(InputError):
-            read_cell(write_cell(folder, "cell", values := _draw_cell(rng, largest_m)))
+            read_cell(write_cell(folder, "cell", values := draw(rng)))
             return values
 
 
-def _draw_cell(rng: np.random.Generator, largest_m: float) -> dict[str, Any]:
-    """An outline of 3 cm or more with 3 to 12 corners, often concave, and with its weight off centre, on any table."""
+def draw_cell(rng: np.random.Generator) -> dict[str, Any]:
+    """An outline of 3 to 20 cm with 3 to 12 corners, often concave, and with its weight off centre, on any table."""
     arm = str(rng.choice(ARMS))
     small = arm == "so101"
-    size_m, corners = rng.uniform(0.03, 0.09 if small else largest_m), rng.integers(3, 13)
+    size_m, corners = rng.uniform(0.03, 0.09 if small else 0.2), rng.integers(3, 13)
     angles = 2 * np.pi * (np.arange(corners) + rng.uniform(-0.2, 0.2, corners)) / corners
     radii = size_m / 2 * rng.uniform(0.5, 1, corners)
     outline = radii[:, None] * np.stack([np.cos(angles), np.sin(angles) * rng.uniform(0.6, 1)], 1)

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from benchmarks.cells.cases import ARMS, PARTS, random_cell, trained, write_cell
+from benchmarks.cells.cases import ARMS, PARTS, draw_cell, random_cell, trained, write_cell
 from benchmarks.cells.script import ScriptedPusher
 from benchmarks.cells.tally import measure, summarise
 from benchmarks.harness import parse_with_seeds, print_table, run_all
@@ -26,7 +26,7 @@ class Job(NamedTuple):
 
 def run(job: Job) -> list[list[object]]:
     values = (
-        random_cell(int(job.name), job.folder / f"{job.name} files")
+        random_cell(int(job.name), job.folder / f"{job.name} files", draw_cell)
         if job.suite == "random"
         else {"part": PARTS[job.name]}
     )

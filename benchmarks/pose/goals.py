@@ -7,11 +7,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import shapely
+from scipy.spatial.distance import pdist
+
 from benchmarks.cells import cases as point_cases
 from benchmarks.cells import goals as point_goals
 from benchmarks.cells.tally import measure, summarise
 from benchmarks.harness import parse_with_seeds, print_table, run_all
-from benchmarks.pose.cases import NOISE, PARTS, TOLERANCE, cell_of, planner_in
+from benchmarks.pose.cases import NOISE, PARTS, TOLERANCE, cell_of, draw_cell, planner_in
 from plangan_core.cell_evaluation import Demand
 from plangan_core.sim.hardware import NoiseModel
 
@@ -52,11 +55,12 @@ def under_each_condition(job: Job) -> Rows:
 
 
 def in_a_random_cell(job: Job) -> Rows:
-    values = point_cases.random_cell(int(job.name), job.folder / f"{job.name} files", largest_m=0.27)
-    planner, seconds = planner_in(job.folder, job.name, values | {"tolerance": TOLERANCE}, job.seeds.start)
+    values = point_cases.random_cell(int(job.name), job.folder / f"{job.name} files", draw_cell)
+    planner, seconds = planner_in(job.folder, job.name, values, job.seeds.start)
     part = planner.task.cell and planner.task.cell.part
     assert part is not None
-    name = f"{job.name}: {200 * part.radius:.0f} cm, {len(part.outline)} corners"
+    shape = "convex" if (outline := shapely.Polygon(part.outline)).area > 0.99 * outline.convex_hull.area else "concave"
+    name = f"{job.name}: {100 * pdist(part.corners).max():.0f} cm, {shape}, {len(part.outline)} corners"
     return [[name, f"{seconds:.0f}", values["arm"], *summarise(measure(planner, job.seeds, Demand(), NOISE))]]
 
 

@@ -55,7 +55,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_task_argument(parser)
 
 
-class _TimedPlanner(Planner):
+class TimedPlanner(Planner):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self.milliseconds: list[float] = []
@@ -81,7 +81,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
 
     from plangan_core.data.recording import recording
 
-    planner = simulated_planner(args, _TimedPlanner)
+    planner = simulated_planner(args, TimedPlanner)
     measure = _in_cell if planner.task.cell else _in_stock_environment
     with (
         recording(planner.task, args.record) as recorder,

@@ -16,7 +16,7 @@ from plangan_core.errors import InputError
 from plangan_core.repetition.assembly import STRATEGIES, make_router
 from plangan_core.repetition.executor import MAX_REPETITIONS, Executor
 from plangan_core.repetition.memory_file import MemoryFile
-from plangan_core.runtime.goal import Outcome
+from plangan_core.runtime.goal import Goal, Outcome
 from plangan_core.runtime.planner import Planner
 from plangan_core.tasks import task_of
 from plangan_core.tasks.arm_task import ArmTask
@@ -48,7 +48,7 @@ def _repeat(args: argparse.Namespace, memory_file: MemoryFile) -> dict[str, Any]
     from tqdm import tqdm
 
     from plangan_core.data.recording import recording
-    from plangan_core.sim.world import load_world, world_targets
+    from plangan_core.sim.world import load_world, world_targets, world_yaws
     from plangan_core.simulation import repeat
     from plangan_core.viz.routes import draw_routes
     from plangan_core.viz.video import filming
@@ -60,7 +60,9 @@ def _repeat(args: argparse.Namespace, memory_file: MemoryFile) -> dict[str, Any]
     world = load_world(args.world, task.cell)
     routes = Routes.load(args.routes, planner.task).plan if args.routes else None
     router = make_router(args.strategy, planner.task, memory_file.memory, routes)
-    executor = Executor(planner.task, router, world_targets(world, task.cell), args.repetitions)
+    executor = Executor(
+        planner.task, router, world_targets(world, task.cell), args.repetitions, world_yaws(world, task.cell)
+    )
     simulator = task.make_simulator(args.world, args.seed)
 
     with (
@@ -75,7 +77,7 @@ def _repeat(args: argparse.Namespace, memory_file: MemoryFile) -> dict[str, Any]
         def after_step() -> None:
             recorder.add(simulator.observation, simulator.applied_action)
             memory_file.save_if_due()
-            film(executor.current.target)
+            film(Goal(executor.current.target, yaw=executor.current.yaw).pose)
             bar.update(len(executor.steps) - bar.n)
 
         try:

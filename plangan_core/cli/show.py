@@ -25,7 +25,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     path = Path(args.cell).expanduser()
     picture = args.picture or Path(f"{path.resolve().stem}.preview.png")
     try:
-        cell = Planner.load(args.cell).task.cell if path.is_dir() or path.suffix == ".onnx" else read_cell(path)
+        cell = Planner.load(args.cell).task.cell if path.is_dir() or path.suffix == ".onnx" else read_cell(args.cell)
     except OutOfReachError as error:
         draw_cell(error.cell, picture)
         return {"picture": str(picture), "error": str(error)}
@@ -38,6 +38,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
         "arm": cell.arm.name,
         "joints": len(cell.arm.joints),
         "part_size": np.append(np.ptp(cell.part.corners, axis=0), cell.part.height).round(4).tolist(),
+        "symmetry": cell.part.symmetry,
         "workspace": str(spec.workspace),
         "example_target": spec.goals.sample(np.random.default_rng(0))[:2].round(3).tolist(),
     }

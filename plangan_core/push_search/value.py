@@ -77,7 +77,7 @@ class PoseValue(nn.Module):
     @torch.no_grad()
     def examples(self, table: PushTable, goals: int, pushes: int, *, first: bool) -> Tensor:
         """(goals, features + 1): one backup at each of some random goals. The `first` are only a guess."""
-        goal, (tolerance, angle_tolerance) = self._draw_goals(goals), self._tolerances
+        goal, (tolerance, angle_tolerance) = self.draw_goals(goals), self._tolerances
         angle_tolerances = torch.where(torch.rand(goals, 1) < _POINT_SHARE, ANY_YAW, angle_tolerance)
         features = self.features(goal, angle_tolerances)[..., 0].T
         if first:
@@ -109,7 +109,7 @@ class PoseValue(nn.Module):
         later = self(goal.after(Offset(*landings.unbind(-1))), torch.tensor(self._tolerances[0]), angle_tolerance)
         return _STEPS_PER_PUSH + pushes[:, 3] + later.mean(1)
 
-    def _draw_goals(self, count: int) -> Offset:
+    def draw_goals(self, count: int) -> Offset:
         """Each part is (count, 1). Most lie at a log-uniform distance, since the last millimetres take as long."""
         nearest, farthest = 0.2 * self._tolerances[0], _FARTHEST * self._size
         distances = nearest * (farthest / nearest) ** torch.rand(count, 1)

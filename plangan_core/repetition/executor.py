@@ -2,11 +2,13 @@
 
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass, field
+from itertools import zip_longest
 
 import numpy as np
 
 from plangan_core.cmax import NoRouteError
 from plangan_core.errors import InputError
+from plangan_core.repetition.moves import with_turn
 from plangan_core.repetition.router import Router
 from plangan_core.runtime.goal import Goal, Outcome, Result
 from plangan_core.runtime.spec import TaskSpec
@@ -24,6 +26,7 @@ _ANYWHERE_M = 100.0
 @dataclass
 class Repetition:
     target: np.ndarray
+    yaw: float | None = None
     moves: list[tuple[Goal, Result]] = field(default_factory=list)
     finished: bool = False
 
@@ -45,16 +48,25 @@ class Ending:
 class Executor:
     """One task's progress. Building it raises InputError if the task is not valid."""
 
-    def __init__(self, task: TaskSpec, router: Router, targets: Sequence[np.ndarray], repetitions: int) -> None:
-        """0 repetitions means once through the targets."""
+    def __init__(
+        self,
+        task: TaskSpec,
+        router: Router,
+        targets: Sequence[np.ndarray],
+        repetitions: int,
+        yaws: Sequence[float | None] = (),
+    ) -> None:
+        """0 repetitions means once through the targets. With no `yaws`, or one of None, any will do."""
+        if len(yaws) not in (0, len(targets)):
+            raise InputError(f"yaws must be empty, or have one for each of the {len(targets)} targets, got {len(yaws)}")
         if not 1 <= len(targets) <= MAX_REPETITIONS:
             raise InputError(f"there must be from 1 to {MAX_REPETITIONS} targets, got {len(targets)}")
         if not 0 <= repetitions <= MAX_REPETITIONS:
             raise InputError(f"repetitions must be at most {MAX_REPETITIONS}, got {repetitions}")
-        self.router, self._repetitions = router, repetitions or len(targets)
-        self._targets = [task.goals.resolve(target) for target in targets]
+        self._task, self.router, self._repetitions = task, router, repetitions or len(targets)
+        self._goals = [Goal(target, yaw=yaw).resolved(task) for target, yaw in zip_longest(targets, yaws)]
         self.steps: list[int] = []  # of each finished repetition
-        self.current = Repetition(self._targets[0])
+        self.current = Repetition(self._goals[0].target, self._goals[0].yaw)
         self._script = self._run()
 
     def advance(self, result: Result | None) -> Goal | Ending:
@@ -67,9 +79,10 @@ class Executor:
 
     def _run(self) -> Generator[Goal, Result, Ending]:
         # This goal is met wherever the object is, so it moves nothing and tells where that is.
-        result = yield Goal(self._targets[0], _ANYWHERE_M, pass_through=True)
+        result = yield Goal(self._goals[0].target, _ANYWHERE_M, pass_through=True)
         for index in range(self._repetitions):
-            self.current = repetition = Repetition(self._targets[index % len(self._targets)])
+            goal = self._goals[index % len(self._goals)]
+            self.current = repetition = Repetition(goal.target, goal.yaw)
             while not repetition.finished:
                 if result.outcome not in _INSTRUCTIVE:
                     return Ending(result.outcome, result.message)
@@ -81,6 +94,8 @@ class Executor:
                     move = self.router.next_move(result.position, repetition.target)
                 except NoRouteError as error:
                     return Ending(Outcome.UNREACHABLE, str(error))
+                if goal.yaw is not None and not move.pass_through:
+                    move = with_turn(self._task, move, result.position, goal.yaw)
                 result = yield move
                 repetition.moves.append((move, result))
                 if result.outcome in _INSTRUCTIVE:

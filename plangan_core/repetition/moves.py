@@ -1,6 +1,7 @@
 """Turns a waypoint into a push: how the gripper is to get behind the object, and how many steps that may take."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,6 +16,8 @@ _STEPS_PER_MOVE = 5.0
 _STEPS_PER_SCALE = 3.25
 _APPROACH_STEPS = {Approach.PLANNED: 12, Approach.FROM_ABOVE: 12, Approach.DRAG: 60}
 _LIFT_STEPS_PER_ACTION = 2.5  # for each full step of a cell's tool between pushing and travelling
+_TURN_WITHIN = 0.6  # length scales
+_TURN_LEEWAY = 1.5  # for a part that has slid on a little
 _SHARP_TURN = math.radians(60)
 
 
@@ -23,16 +26,16 @@ class Escalation:
 
     def __init__(self) -> None:
         self.failed = False  # the latest move
-        self._stuck = 0  # moves in a row
+        self.stuck = 0  # moves in a row
         self._heading: np.ndarray | None = None  # of the latest move: the gripper is behind the object as seen along it
 
     def observe(self, move: Goal, result: Result, *, failed: bool, stuck: bool) -> None:
-        self.failed, self._stuck = failed, self._stuck + 1 if stuck else 0
+        self.failed, self.stuck = failed, self.stuck + 1 if stuck else 0
         self._heading = unit(move.target[:2] - result.path[0, :2])
 
     def approach(self, heading: np.ndarray, *, crowded: bool, no_room: bool = False) -> Approach:
         """For a move along the unit vector (x, y). `crowded` says that walking round the object might hit something."""
-        if no_room or self._stuck % 3 == 2:
+        if no_room or self.stuck % 3 == 2:
             return Approach.DRAG
         turns_sharply = self._heading is None or heading @ self._heading < math.cos(_SHARP_TURN)
         return Approach.FROM_ABOVE if self.failed or (turns_sharply and crowded) else Approach.PLANNED
@@ -42,6 +45,14 @@ def push_to(task: TaskSpec, start: np.ndarray, end: np.ndarray, approach: Approa
     """A push that takes twice as long as expected has stalled, and does better to begin again."""
     budget = round(2 * expected_steps(task, start, end, approach))
     return Goal(end, waypoint_tolerance_m(task) if waypoint else 0.0, budget, pass_through=waypoint, approach=approach)
+
+
+def with_turn(task: TaskSpec, last_move: Goal, position: np.ndarray, yaw: float) -> Goal:
+    """The part is turned only near its target, since turning on the way would take it off its route."""
+    within_m = _TURN_WITHIN * task.length_scale_m
+    if task.goals.error(position, last_move.target) > _TURN_LEEWAY * within_m:
+        return replace(last_move, tolerance_m=within_m, pass_through=True)
+    return replace(last_move, yaw=yaw, max_steps=task.episode_steps)
 
 
 def waypoint_tolerance_m(task: TaskSpec) -> float:

@@ -23,11 +23,10 @@ class WaypointRouter(Router):
         self._plan, self._successor, self._task = plan, successor, task
         self._ahead: list[np.ndarray] = []  # the waypoints still to come, and the target
         self._escalation = Escalation()
-        self._failures = 0  # in a row
 
     @property
     def _handed_over(self) -> bool:
-        return self._failures >= _HAND_OVER_AFTER
+        return self._escalation.stuck >= _HAND_OVER_AFTER
 
     def next_move(self, position: np.ndarray, target: np.ndarray) -> Goal:
         if self._handed_over:
@@ -50,8 +49,7 @@ class WaypointRouter(Router):
             return
         failed = result.outcome is not Outcome.REACHED
         self._escalation.observe(move, result, failed=failed, stuck=failed)
-        self._failures = self._failures + 1 if failed else 0
-        if not self._failures:
+        if not failed and (len(self._ahead) > 1 or not move.pass_through):  # the target is kept until it is final
             self._ahead.pop(0)
 
     def sketch(self) -> Sketch:

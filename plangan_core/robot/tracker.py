@@ -16,7 +16,7 @@ _FASTEST_M_S = 3.0  # as of a thing that falls off the table
 _FROZEN_AFTER_S = 0.25
 _TRIAL_FRAMES = 25
 _NOISE_FLOOR_M = 1e-5
-_WITHIN_OBJECT = 0.8  # of the way from its centre to its nearest face
+_SKIN = 0.2  # of the way from the object's sides and top to its middle, which a tool may seem to enter
 _SURELY_MOVED_M = 0.01
 
 
@@ -57,9 +57,9 @@ class FreezeWatch:
     """
 
     def __init__(self, part: Part) -> None:
-        outline, centre = shapely.Polygon(part.outline), shapely.Point(0, 0)
-        solid_m = outline.exterior.distance(centre) if outline.contains(centre) else 0.0
-        self._within_m = _WITHIN_OBJECT * min(solid_m, part.height / 2)
+        outline = shapely.Polygon(part.outline)
+        self._core = outline.buffer(-_SKIN * shapely.maximum_inscribed_circle(outline).length)
+        self._half_height_m = part.height / 2
         self._pose: Pose | None = None
         self._frames, self._rounds = 0, False
         self._changed_at, self._change_m = 0.0, 0.0
@@ -78,7 +78,11 @@ class FreezeWatch:
         if not self._rounds and self._change_m > _NOISE_FLOOR_M and time - self._changed_at > _FROZEN_AFTER_S:
             self.frozen = True
         if closed_gripper is not None:
-            if self._intruded_at is None and math.dist(closed_gripper, pose.position) < self._within_m:
+            if self._intruded_at is None and self._holds(pose, closed_gripper):
                 self._intruded_at = closed_gripper
             if self._intruded_at is not None and math.dist(closed_gripper, self._intruded_at) > _SURELY_MOVED_M:
                 self.frozen = True
+
+    def _holds(self, pose: Pose, place: np.ndarray) -> bool:
+        x, y, z = (place - pose.position) @ pose.rotation
+        return bool(-1 < z / self._half_height_m < 1 - _SKIN and shapely.contains_xy(self._core, x, y))

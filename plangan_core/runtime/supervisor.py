@@ -7,6 +7,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from plangan_core.cell.roadmap import roadmaps
 from plangan_core.errors import InputError
 from plangan_core.runtime.drive import Drive
 from plangan_core.runtime.goal import Approach, Goal, Outcome, Result
@@ -53,6 +54,8 @@ class Supervisor:
     ) -> None:
         self._planner, self._send = planner, send
         self._start_timeout_s, self._step_timeout_s = start_timeout_s, step_timeout_s
+        if planner.task.cell:  # now, since among many obstacles it takes longer than a goal waits for its first step
+            roadmaps(planner.task.cell)
         self._run: _Run | None = None
         self._noise_m = 0.0  # of the robot, as last reported
         self._active_at = -math.inf  # when a goal last came, or last had a step

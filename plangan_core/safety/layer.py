@@ -7,7 +7,7 @@ that reports late, or answers slowly, is driven more slowly. The layer never wai
 import math
 from collections.abc import Generator
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -56,6 +56,13 @@ class SafetySettings:
     known_response: tuple[float, float] | None = None  # the arm's gain and its lag in seconds; None learns them
 
 
+class _Stuck(NamedTuple):
+    """A back-off did not free the tool, and it has not been seen to move since."""
+
+    place: np.ndarray
+    direction: np.ndarray  # in which it may still be pressed
+
+
 class SafetyLayer:
     """One for each robot, for as long as it runs. Vectors have shape (3,), in metres and seconds."""
 
@@ -74,7 +81,7 @@ class SafetyLayer:
         self.monitor.clear()
         self.monitor.response.discard()
         self._probe: _Behaviour[None] | None = None
-        self._stuck = False  # the latest back-off did not free the tool
+        self._stuck: _Stuck | None = None
         self._way, self._wanted_at, self._limited = _STILL, -math.inf, False
 
     @property
@@ -101,6 +108,11 @@ class SafetyLayer:
         self.monitor.see(time, position, untouched=self._untouched(time), probing=self.probing)
         if not self.probing:
             self.monitor.response.confirm(time)
+        if (
+            self._stuck
+            and math.dist(self.monitor.steady_position, self._stuck.place) > _PAST_M + 3 * self.monitor.scatter_m
+        ):
+            self._stuck = None
 
     def see_force(self, time: float, force_n: float) -> None:
         """The size of the force on the tool, less its own weight."""
@@ -261,11 +273,13 @@ class SafetyLayer:
         # A retreat that a limit cuts short would pass for an arm that does not obey. The way that it came is open.
         if math.hypot(*(-2 * _BACK_OFF_M * direction).clip(*self._room())) < 1.5 * _BACK_OFF_M:
             direction = heading
-        for _ in range(_BACK_OFF_TRIES):
+        # A tool that is drawn off what it still presses stands still at first. Backing off would press it on again.
+        toward_obstacle = self._stuck and not self._feels(self._now) and direction @ self._stuck.direction < 0
+        for _ in range(0 if toward_obstacle else _BACK_OFF_TRIES):
             yield from self._retreat(pressed + (_BACK_OFF_M + 2 * self.monitor.scatter_m) * direction)
             if (away_m := self._away_m(place, direction)) > _BACK_OFF_M / 2:
                 self.monitor.forgive(away_m)
-                self._stuck = False
+                self._stuck = None
                 return True
             pressed = _STILL
             pressing_on = _EASING * self._force_n > force_before_n + self._settings.touch_force_n
@@ -278,7 +292,7 @@ class SafetyLayer:
             yield from self._retreat((1.0 if self._stuck else share) * self._lead())
             if not self._stuck:
                 self.monitor.clear()
-            self._stuck = True
+            self._stuck = self._stuck or _Stuck(place, direction)
         return False
 
     def _away_m(self, place: np.ndarray, direction: np.ndarray) -> float:

@@ -9,7 +9,7 @@ import shapely
 from plangan_core.cell.description import Cell
 from plangan_core.cell.free_space import free_space
 from plangan_core.errors import InputError
-from plangan_core.sim.world import World, covers
+from plangan_core.sim.world import World, covers, yaw_of
 
 _DRAWS = 200
 _CLEARANCE_M = 0.005
@@ -23,12 +23,13 @@ class Start(NamedTuple):
 
 
 def draw_start(cell: Cell, world: World, rng: np.random.Generator, position: np.ndarray | None = None) -> Start:
-    """The part is at `position` or the world's start with a yaw of 0, or else anywhere. The tool is on any side."""
+    """The part is at `position` or the world's start, or else anywhere. The tool is on any side."""
     if position is None and world.start is None:
         part, yaw = _draw_place(cell, world, rng), rng.uniform(-math.pi, math.pi)
     else:
-        part, yaw = np.array(world.start if position is None else position), 0.0
-        if fault := world.why_part_cannot_stand(cell, part):
+        pose = np.array(world.start if position is None else position)
+        part, yaw = pose[:2], yaw_of(pose) or 0.0
+        if fault := world.why_part_cannot_stand(cell, pose):
             raise InputError(fault)
     margin_m = cell.tool.diameter / 2 + _CLEARANCE_M
     for _ in range(_DRAWS):

@@ -1,6 +1,7 @@
 """World files: what the simulator has and the model was never told. Only the simulator reads them."""
 
 from collections.abc import Sequence
+from itertools import cycle
 from pathlib import Path
 from typing import Annotated
 
@@ -11,6 +12,7 @@ from pydantic import Field
 from plangan_core.cell.description import Cell, Obstacle
 from plangan_core.cell.free_space import footprint, free_space, largest_piece
 from plangan_core.errors import InputError
+from plangan_core.frames import Pose
 from plangan_core.schema import Number, Schema, read_yaml, validate
 from plangan_core.shipped import locate
 
@@ -20,8 +22,10 @@ MAX_PARTS = 100
 # What the shipped worlds are drawn for: the middle of their route, the radius that holds their part, and its mass.
 _DRAWN_ABOUT, _DRAWN_RADIUS_M, _DRAWN_MASS_KG = np.array([1.34, 0.75]), 0.035, 2.0
 _LEAST_SCALE = 0.3
+_YAWS = (2.2, 0.0)  # that the targets of a shipped world are given in turn, where goals are poses
 
 Point = tuple[Number, Number]  # x and y on the table, metres
+PointOrPose = Annotated[tuple[Number, ...], Field(min_length=2, max_length=3)]  # and a yaw, radians
 Length = Annotated[Number, Field(gt=0, le=2)]
 
 
@@ -40,16 +44,17 @@ class Patch(_Rectangle):
 
 
 class World(Schema):
-    start: Point | None = None  # of the part; None draws it at random
-    targets: tuple[Point, ...] | None = Field(default=None, max_length=MAX_PARTS)  # None is those of `empty`
+    start: PointOrPose | None = None  # of the part; None draws it at random
+    targets: tuple[PointOrPose, ...] | None = Field(default=None, max_length=MAX_PARTS)  # None is those of `empty`
     walls: tuple[Wall, ...] = Field(default=(), max_length=MAX_PARTS)
     patches: tuple[Patch, ...] = Field(default=(), max_length=MAX_PARTS)
     cube_mass: Number | None = Field(default=None, ge=0.01, le=100)  # kg, of any part; None is its own
 
-    def why_part_cannot_stand(self, cell: Cell, point: np.ndarray | Point) -> str | None:
-        """With a yaw of 0."""
+    def why_part_cannot_stand(self, cell: Cell, pose: np.ndarray | Sequence[float]) -> str | None:
+        """At (x, y, yaw), or at (x, y) with a yaw of 0."""
+        point, yaw = np.array(pose[:2]), yaw_of(pose) or 0.0
         where = f"the part at ({point[0]:g}, {point[1]:g})"
-        half_size = np.abs(cell.part.corners).max(0)
+        half_size = np.abs(cell.part.corners @ Pose.level((0, 0, 0), yaw).rotation[:2, :2].T).max(0)
         if not cell.table.holds(point, half_size):
             return f"{where} is not wholly on the table, which spans {cell.table} (metres)"
         boxes: Sequence[Wall | Obstacle] = [*self.walls, *cell.obstacles]
@@ -64,6 +69,10 @@ class World(Schema):
 
 def covers(box: _Rectangle | Obstacle, point: np.ndarray | Point, margin_m: float | np.ndarray = 0.0) -> bool:
     return bool(np.all(np.abs(np.subtract(point, box.center)) < np.divide(box.size[:2], 2) + margin_m))
+
+
+def yaw_of(pose: np.ndarray | Sequence[float]) -> float | None:
+    return float(pose[2]) if len(pose) > 2 else None
 
 
 def shipped_worlds() -> dict[str, Path]:
@@ -84,6 +93,8 @@ def load_world(name_or_file: str | Path, cell: Cell) -> World:
             if not cell.table.holds(box.center):
                 fault = f"center {list(box.center)} is off the table, which spans {cell.table} (metres)"
                 raise InputError(f"{path}: {key}.{index}: {fault}")
+    if world.start and yaw_of(world.start) and not cell.reach:
+        raise InputError(f"{path}: start: only a cell's part can start turned, so give [x, y]")
     if world.start and (cause := world.why_part_cannot_stand(cell, world.start)):
         raise InputError(f"{path}: start: {cause}")
     return world
@@ -91,8 +102,16 @@ def load_world(name_or_file: str | Path, cell: Cell) -> World:
 
 def world_targets(world: World, cell: Cell) -> list[np.ndarray]:
     """Each is (3,), with a z of 0."""
-    targets = load_world(shipped_worlds()["empty"], cell).targets if world.targets is None else world.targets
-    return [np.array([x, y, 0.0]) for x, y in targets or ()]
+    return [np.array([x, y, 0.0]) for x, y, *_ in _stops(world, cell)]
+
+
+def world_yaws(world: World, cell: Cell) -> list[float | None]:
+    """Of each target. None is any."""
+    return list(map(yaw_of, _stops(world, cell)))
+
+
+def _stops(world: World, cell: Cell) -> Sequence[Sequence[float]]:
+    return (load_world(shipped_worlds()["empty"], cell) if world.targets is None else world).targets or ()
 
 
 def _fitted(world: World, cell: Cell, name: str) -> World:
@@ -108,13 +127,19 @@ def _fitted(world: World, cell: Cell, name: str) -> World:
             )
             stops = shapely.multipoints([fitted.start, *(fitted.targets or ())])
             if shapely.contains(shapely.get_parts(roomy - walls.buffer(radius_m + cell.tool.diameter)), stops).any():
-                return fitted
+                return _with_yaws(fitted) if cell.angle_tolerance else fitted
     raise InputError(f"the shipped world '{name}' does not fit within this cell's reach: write a world file for it")
 
 
+def _with_yaws(world: World) -> World:
+    """So that the part must turn from each target to the next."""
+    targets = tuple((*point, yaw) for point, yaw in zip(world.targets or (), cycle(_YAWS)))
+    return world.model_copy(update={"targets": targets})
+
+
 def _transformed(world: World, middle: np.ndarray, scale: float, axes: list[int], mass_share: float) -> World:
-    def moved(point: Point) -> list[float]:
-        return list((middle + scale * (point - _DRAWN_ABOUT)[axes]).round(4))
+    def moved(point: Sequence[float]) -> list[float]:
+        return list((middle + scale * np.subtract(point, _DRAWN_ABOUT)[axes]).round(4))
 
     def moved_box(box: _Rectangle) -> dict:
         size = [*(scale * np.array(box.size)[axes]).round(4), *box.size[2:]]

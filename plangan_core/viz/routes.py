@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.patches import Circle, Rectangle
+from matplotlib.patches import Circle, Patch, Polygon, Rectangle
+from matplotlib.transforms import Affine2D
 
 from plangan_core.atomic import replacing
 from plangan_core.cell.description import Cell
@@ -32,7 +33,7 @@ def draw_routes(repetitions: list[Repetition], cell: Cell, world: World, path: P
     for index, (number, repetition) in enumerate(panels.items(), 1):
         axes = figure.add_subplot(rows, columns, index)
         _draw_world(axes, cell, world)
-        _draw_route(axes, repetition, cell.tolerance)
+        _draw_route(axes, repetition, cell)
         axes.set_title(f"{number}: {repetition.steps} steps{'' if repetition.finished else ', failed'}", fontsize=10)
     figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=5, frameon=False, fontsize=9)
     with replacing(path) as scratch:
@@ -64,12 +65,16 @@ def _draw_world(axes: Axes, cell: Cell, world: World) -> None:
     axes.set(xlim=(left, right), ylim=(near, far), xticks=[], yticks=[], aspect="equal", facecolor="#f6f6f6")
 
 
-def _draw_route(axes: Axes, repetition: Repetition, tolerance_m: float) -> None:
+def _draw_route(axes: Axes, repetition: Repetition, cell: Cell) -> None:
     path = np.concatenate([np.empty((0, 3))] + [result.path for _, result in repetition.moves])
     waypoints = np.reshape([move.target for move, _ in repetition.moves if move.pass_through], (-1, 3))
     bumps = np.reshape([result.contact.point for _, result in repetition.moves if result.contact], (-1, 3))
     target = repetition.target[0], repetition.target[1]
-    axes.add_patch(Circle(target, tolerance_m, color="#a8dfb5", linewidth=0, label="target"))
+    shape: Patch = Circle(target, cell.tolerance)
+    if repetition.yaw is not None:
+        shape = Polygon(Affine2D().rotate(repetition.yaw).translate(*target).transform(cell.part.corners))
+    shape.set(color="#a8dfb5", linewidth=0, label="target")
+    axes.add_patch(shape)
     axes.plot(*path.T[:2], color="#1f4e8c", linewidth=1.5, label="part")
     axes.plot(*waypoints.T[:2], "o", color="#1f4e8c", markerfacecolor="white", markersize=4, label="waypoint")
     axes.plot(*bumps.T[:2], "x", color="#e02020", markersize=6, markeredgewidth=1.5, label="blocked")

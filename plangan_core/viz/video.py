@@ -11,7 +11,7 @@ import numpy as np
 
 from plangan_core.atomic import replacing, writing
 from plangan_core.errors import InputError, MissingDependencyError
-from plangan_core.sim.cameras import Camera
+from plangan_core.sim.cameras import Camera, OwnCamera
 from plangan_core.tasks.task import Task
 
 _MAX_FRAMES = 1500  # a minute of Fetch; a GIF is built in memory
@@ -22,7 +22,7 @@ _ROOM_BYTES = 200 * 10**6
 def filming(env: Any, task: Task, path: Path | None) -> Iterator[Callable[[np.ndarray], None]]:
     """Yield a function that adds a frame, with a given goal marked. With no path it does nothing.
 
-    `env` has MuJoCo's `model` and `data`.
+    `env` has MuJoCo's `model` and `data`, or renders arrays itself.
     """
     if path is None:
         yield lambda goal: None
@@ -51,7 +51,9 @@ def filming(env: Any, task: Task, path: Path | None) -> Iterator[Callable[[np.nd
         yield add_frame
 
 
-def _open_camera(env: Any, task: Task) -> Camera:
+def _open_camera(env: Any, task: Task) -> Camera | OwnCamera:
+    if not hasattr(env, "model") and env.render_mode == "rgb_array":
+        return OwnCamera(env)
     try:
         return Camera(env, task.spec, task.camera)
     except InputError:

@@ -266,3 +266,20 @@ def test_a_tool_that_is_drawn_off_a_wall_is_not_backed_into_it():
 
     assert (np.diff(setpoints) <= 0).all()
     assert setpoints[-1] < -0.03
+
+
+def test_with_no_force_sensor_a_tool_that_is_left_pressed_is_never_pressed_harder():
+    """The arm is a spring, 25 mm into the wall at x = 0: more than a back-off frees."""
+    settings = SafetySettings(
+        limits=Box((-1,) * 3, (1,) * 3), max_speed_m_s=0.1, tick_s=0.02, known_response=(1, 0.003)
+    )
+    layer, setpoints, left_at = SafetyLayer(settings), [0.025], None
+
+    for now in np.arange(0, 6, 0.02):
+        if layer.stall and left_at is None:
+            left_at = len(setpoints) - 1
+        layer.see_tool(now, np.array([min(0, setpoints[-1]), 0, 0]))
+        setpoints.append(setpoints[-1] + 0.02 * layer.limit(now, np.array([-0.1 if layer.stall else 0.1, 0, 0]))[0])
+
+    assert setpoints[left_at] > 0.01
+    assert max(setpoints[left_at:]) < setpoints[left_at] + 0.001

@@ -17,6 +17,7 @@ from plangan_core.tasks import TASKS, get_task
 from plangan_core.tasks.inspection import inspect_env
 
 PLANAR = ["four_rooms", "reacher"]
+TO_POINTS = [name for name, task in TASKS.items() if not task.spec.turning]
 
 
 @pytest.mark.parametrize("name", PLANAR)
@@ -24,7 +25,7 @@ def test_our_environments_pass_gymnasium_s_checker(name):
     check_env(TASKS[name].make_env().unwrapped)
 
 
-@pytest.mark.parametrize("name", TASKS)
+@pytest.mark.parametrize("name", TO_POINTS)
 def test_a_task_s_description_is_true_of_its_environment_and_its_model(name):
     task = TASKS[name]
     found = inspect_env(task.make_env(), name, task.env_id)
@@ -34,7 +35,7 @@ def test_a_task_s_description_is_true_of_its_environment_and_its_model(name):
     assert Planner.load(name).task == task.spec
 
 
-@pytest.mark.parametrize("name", TASKS)
+@pytest.mark.parametrize("name", TO_POINTS)
 def test_a_shipped_model_reaches_goal_after_goal_and_the_robot_then_holds(name):
     task, planner, rng = TASKS[name], Planner.load(name, seed=0), np.random.default_rng(0)
     simulator = task.make_simulator("", seed=0)

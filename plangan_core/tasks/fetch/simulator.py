@@ -53,7 +53,7 @@ class FetchSimulator(Simulator):
 
     def reset(self, seed: int | None = None, position: np.ndarray | None = None) -> None:
         """Start again with the cube at `position` (x, y), or else the world's start, or else a stock one."""
-        cube = position if position is not None or self._world.start is None else np.array(self._world.start)
+        cube = position if position is not None or self._world.start is None else np.array(self._world.start[:2])
         if cube is not None and (fault := self._world.why_part_cannot_stand(layout.CELL, cube)):
             raise InputError(fault)
         gripper = None if cube is None else self._gripper_start(cube)  # refuses before anything has changed
