@@ -8,21 +8,20 @@ import numpy as np
 import shapely
 from scipy.spatial.distance import pdist
 
-from benchmarks.cells.cases import ARMS, trained, write_cell
+from benchmarks.cells.cases import ARMS, T, trained, write_cell
 from plangan_core import Planner
 from plangan_core.sim.hardware import NoiseModel
 
 TOLERANCE = {"position": 0.005, "angle": round(math.radians(5), 4)}
 NOISE = NoiseModel(noise_m=0.001, angle_noise=math.radians(0.5), latency_s=0.04)
 
-_T = [[-6, 6], [6, 6], [6, 3], [1.5, 3], [1.5, -6], [-1.5, -6], [-1.5, 3], [-6, 3]]
-_L = [[0, 0], [8, 0], [8, 3], [3, 3], [3, 12], [0, 12]]
-_BOX = [[-6, -2], [6, -2], [6, 2], [-6, 2]]
+_L = [[0, 0], [0.07, 0], [0.07, 0.025], [0.025, 0.025], [0.025, 0.1], [0, 0.1]]
+_BOX = [[-0.06, -0.02], [0.06, -0.02], [0.06, 0.02], [-0.06, 0.02]]
 PARTS: dict[str, dict[str, Any]] = {}
-# In centimetres. An off-centre mass lies about 3.5 cm from the centroid.
-for _name, _corners, _weight in (("T", _T, [3.2, 3.4]), ("L", _L, [1.8, 8]), ("box", _BOX, [3.5, 0.5])):
-    PARTS[_name] = {"outline": [[x / 100, y / 100] for x, y in _corners], "height": 0.03}
-    PARTS[f"off-centre {_name}"] = PARTS[_name] | {"center_of_mass": [each / 100 for each in _weight]}
+# An off-centre mass lies about 3 cm from the centroid.
+for _name, _corners, _weight in (("T", T, [0.026, 0.03]), ("L", _L, [0.015, 0.068]), ("box", _BOX, [0.032, 0.005])):
+    PARTS[_name] = {"outline": _corners, "height": 0.03}
+    PARTS[f"off-centre {_name}"] = PARTS[_name] | {"center_of_mass": _weight}
 
 
 def cell_of(part: str, **changes: Any) -> dict[str, Any]:

@@ -76,10 +76,14 @@ class PushGraph(nn.Module):
         task, room = self._task, self._own_map if keep_out is None else KeepOut(keep_out, extent)
         begun, last_tool, last_command, last_pose, tabu = memory.split(_MEMORY, -1)
 
-        # Bring the part up to the present, by the motion that no measurement has shown yet.
-        seen, tool_then, unseen = task.scene(observation)
-        tool = tool_then + unseen
-        seen_tool, seen_move = turned_back(torch.cat([tool_then - seen[:, :2], unseen]), heading(seen)).split(1)
+        # Bring the part up to the present, by the motion that no measurement has shown yet. While it is hidden,
+        # that goes on from the step before, since the tool's way since it was seen is no longer a straight line.
+        seen, tool_then, unseen, hidden = task.scene(observation)
+        tool, starts = tool_then + unseen, (torch.cat([last_pose, last_tool], -1), torch.cat([seen, tool_then], -1))
+        seen, tool_then = torch.where(hidden * begun > 0, *starts).split([3, 2], -1)
+        seen_tool, seen_move = turned_back(torch.cat([tool_then - seen[:, :2], tool - tool_then]), heading(seen)).split(
+            1
+        )
         pose = composed(seen, self.dynamics(stroke_of(self.contacts, seen_tool, seen_move)))
 
         offset, tolerances = Offset(*between(pose, task.pose_of(goal))[0].split(1)), tolerance[0].split(1)

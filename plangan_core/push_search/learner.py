@@ -64,7 +64,7 @@ class PushLearner(nn.Module):
         rows = []
         for episode in episodes:
             observations = torch.from_numpy(episode.observations)
-            _, tool, unseen = self._task.scene(observations)
+            _, tool, unseen, _ = self._task.scene(observations)
             moves = (tool + unseen).diff(dim=0)
             commands = self._task.command(observations[:-1], torch.from_numpy(episode.actions))
             rows.append(torch.stack([commands[1:], moves[:-1], commands[:-1], moves[1:]]))
@@ -109,7 +109,7 @@ class PushLearner(nn.Module):
 
     def _examples(self, pairs: Tensor) -> Tensor:
         """(rows, 2, observation_dim), each a step."""
-        poses, tools, _ = self._task.scene(pairs[self._task.usable(pairs).all(1)])
+        poses, tools, *_ = self._task.scene(pairs[self._task.usable(pairs).all(1)])
         start, change = poses[:, 0], between(poses[:, 0], poses[:, 1])
         change[:, 2] = wrapped(change[:, 2])
         move = turned_back(tools[:, 1] - tools[:, 0], heading(start))

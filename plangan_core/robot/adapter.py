@@ -72,7 +72,7 @@ class RobotAdapter:
             )
         )
         self._estimator = (
-            PoseEstimator(settings.pose_noise_m, 2 * skill.cell.part.radius, self.layer.monitor.response)
+            PoseEstimator(settings.pose_noise_m, skill.cell, self.layer.monitor)
             if task.turning
             else StateEstimator(self.period_s, settings.pose_noise_m)
         )
@@ -131,7 +131,7 @@ class RobotAdapter:
         for name, age in self.ages(now).items():
             if age == math.inf:
                 return f"nothing has come from the {name}"
-            if age > _STALE_PERIODS * self.period_s:
+            if age > max(_STALE_PERIODS * self.period_s, self._estimator.longest_gap_s if name == "object" else 0.0):
                 return f"the last measurement of the {name} is {age:.2f} s old"
         return None
 
@@ -167,7 +167,7 @@ class RobotAdapter:
         layer, action = self.layer, self._gate.clipped(action)
         way = action[:3] * self._step_m
         # A step must show in the object's track before the next is planned. A hold must show that all is at rest.
-        shown_s = layer.blind_s + self._estimator.window_s / 2
+        shown_s = layer.blind_s + max(0.0, self._estimator.usual_age_s - layer.age_s) + self._estimator.window_s / 2
         needed_s = shown_s + min(0.0, self._moved_at - self._stepped_at) if not action.size else 0.0
         safe_s = math.hypot(*way) / layer.safe_speed_m_s
         if action.size and not layer.probing:
@@ -206,6 +206,7 @@ class RobotAdapter:
     def motion(self, now: float) -> ArmCommand:
         if not self.enabled or self.silence(now) or self.fault():
             return ArmCommand(self.layer.stop(now), self._width_m)
+        self._estimator.note_age(now)
         if self._grip_at <= now < self._command_ends:
             self._width_m = self._next_width_m
         stall = self.layer.stall

@@ -11,6 +11,8 @@ from plangan_core.robot.track import Track
 from plangan_core.safety.noise import NoiseGauge
 
 _MIN_WINDOW_S = 0.1
+_LONGEST_AGE_S = 0.35  # as of a tracker at 10 Hz that is 0.15 s late, and has missed a frame
+_AGE_GAIN = 0.05
 _CLEARLY = 3.0  # standard errors
 
 
@@ -29,12 +31,23 @@ class StateEstimator:
         self._pose: Pose | None = None
         self.object_seen_at = self.fingers_seen_at = -math.inf
         self.width_m = 0.0
+        self.usual_age_s = 0.0  # of the object's newest pose
 
     @property
     def noise_m(self) -> float:
         """Of the object's measured place: as stated, unless it is clearly more."""
         measured_m, most_m = self._gauge.noise_m, (1 + _CLEARLY * self._gauge.relative_error) * self._stated_noise_m
         return measured_m if measured_m > most_m else self._stated_noise_m
+
+    @property
+    def longest_gap_s(self) -> float:
+        """The age of the object's newest pose at which the arm must stop."""
+        return _LONGEST_AGE_S
+
+    def note_age(self, now: float) -> None:
+        """Call this at an even rate."""
+        if (age_s := now - self.object_seen_at) < _LONGEST_AGE_S:
+            self.usual_age_s += _AGE_GAIN * (age_s - self.usual_age_s)
 
     def see_object(self, time: float, pose: Pose, *, jumped: bool) -> None:
         if jumped:

@@ -7,31 +7,50 @@ The tool's motion since then does, and that is known from the commands.
 import math
 
 import numpy as np
+import shapely
 
+from plangan_core.cell.description import Cell
 from plangan_core.frames import Pose
 from plangan_core.robot.estimator import Estimate, StateEstimator
 from plangan_core.robot.state import State
 from plangan_core.robot.track import Track
+from plangan_core.safety.monitor import ContactMonitor
 from plangan_core.safety.noise import NoiseGauge
-from plangan_core.safety.response import ArmResponse
 
-_WINDOW_S = 0.1
+_WINDOW_S, _WINDOW_AT_REST_S = 0.1, 0.6
+_HIDDEN_AFTER_S = 0.2  # beyond the usual age of the newest pose
+_LONGEST_HIDDEN_S = 1.5
+_NEAR_M = 0.002  # and three times the noise: a tool that is farther from the part does not move it
+_STILL_M = 1e-4
 
 
 class PoseEstimator(StateEstimator):
-    def __init__(self, noise_m: float, part_size_m: float, response: ArmResponse) -> None:
+    def __init__(self, noise_m: float, cell: Cell, monitor: ContactMonitor) -> None:
         super().__init__(_WINDOW_S, noise_m)
-        self._response, self._yaw, self._yaw_gauge = response, 0.0, NoiseGauge(noise_m / part_size_m)
+        self._monitor, self._response = monitor, monitor.response
+        self._outline, self._tool_radius_m = shapely.Polygon(cell.part.outline), cell.tool.diameter / 2
+        self._yaw, self._yaw_gauge = 0.0, NoiseGauge(noise_m / (2 * cell.part.radius))
         self._poses, self._tools = Track(), Track()  # each sample ends in the tool's travel until then
+        self._pushed_at, self._last_travel = -math.inf, np.zeros(3)
+
+    @property
+    def longest_gap_s(self) -> float:
+        """An arm that stopped as soon as it hid the part would hide it for good."""
+        return _LONGEST_HIDDEN_S
 
     def see_object(self, time: float, pose: Pose, *, jumped: bool) -> None:
         turn = math.remainder(pose.yaw - self._yaw, 2 * math.pi)  # so that a mean of yaws near half a turn is right
-        if jumped:
+        if jumped or (self._pose and time - self.object_seen_at > _HIDDEN_AFTER_S + _WINDOW_S):
             self._poses = Track()
         elif self._pose:
             self._yaw_gauge.add(np.array([turn]))
-        self._yaw += turn
-        self._poses.add(time, np.concatenate([pose.position, [self._yaw], self._travel(time)]))
+        self._yaw, travel = self._yaw + turn, self._travel(time)
+        self._poses.add(time, np.concatenate([pose.position, [self._yaw], travel]))
+        if (moved_m := math.dist(travel, self._last_travel)) > _STILL_M:
+            tool = shapely.Point((self._monitor.position(time) - pose.position) @ pose.rotation)
+            if self._outline.distance(tool) < self._tool_radius_m + moved_m + _NEAR_M + 3 * self.noise_m:
+                self._pushed_at = time
+        self._last_travel = travel
         super().see_object(time, pose, jumped=jumped)
 
     def see_tool(self, time: float, position: np.ndarray, *, jumped: bool) -> None:
@@ -41,11 +60,11 @@ class PoseEstimator(StateEstimator):
 
     def estimate(self, now: float, tool: np.ndarray, before: Estimate | None = None) -> Estimate:
         assert self._pose is not None
-        (_, poses), (_, tools) = self._poses.window(_WINDOW_S), self._tools.window(_WINDOW_S)
-        (position, (yaw,), travel), (tool_seen, tool_travel) = (
-            np.split(poses.mean(0), [3, 4]),
-            np.split(tools.mean(0), 2),
-        )
+        (times, recent), (_, tools) = self._poses.window(_WINDOW_S), self._tools.window(_WINDOW_S)
+        # The longer the part has been left alone, the more of its poses can be averaged.
+        _, poses = self._poses.window(float(np.clip(times[0] - self._pushed_at, _WINDOW_S, _WINDOW_AT_REST_S)))
+        position, yaw, travel = poses[:, :3].mean(0), poses[:, 3].mean(), recent[:, 4:].mean(0)
+        tool_seen, tool_travel = np.split(tools.mean(0), 2)
         gain, root_count = self._response.gain, math.sqrt(len(poses))
         state = State(
             tool,
@@ -53,6 +72,7 @@ class PoseEstimator(StateEstimator):
             tool_then=tool_seen + gain * (travel - tool_travel),
             unseen=gain * (self._response.travel(now) - travel),
             yaw_uncertainty=self._yaw_gauge.noise_m / root_count,
+            hidden=now - self.object_seen_at > self.usual_age_s + _HIDDEN_AFTER_S,
         )
         return Estimate(now, state, self.noise_m / root_count)
 

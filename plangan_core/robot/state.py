@@ -22,6 +22,7 @@ class State(NamedTuple):
     tool_then: np.ndarray = np.zeros(3)  # at that time
     unseen: np.ndarray = np.zeros(3)  # the tool's motion since, with what is commanded and still to come
     yaw_uncertainty: float = 0.0  # its standard error, radians
+    hidden: bool = False  # the tracker has missed it for more than a step
 
 
 class ArmSkill(Protocol):

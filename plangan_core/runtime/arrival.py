@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from plangan_core.runtime.cell_spec import YAW_UNCERTAINTY
+from plangan_core.runtime.cell_spec import HIDDEN, YAW_UNCERTAINTY
 from plangan_core.runtime.goal import Goal
 from plangan_core.runtime.planner import Planner
 from plangan_core.runtime.protocol import Step
@@ -26,6 +26,7 @@ class Arrival:
         self.yaw = math.nan
         self._moved_m = self._turned = 0.0  # in the last step
         self._uncertainty_m = self._yaw_uncertainty = 0.0
+        self._hidden = False
 
     def see(self, step: Step) -> None:
         task, position = self._task, self._task.goals.achieved(step.observation)
@@ -35,6 +36,7 @@ class Arrival:
             self._yaw_uncertainty = (
                 abs(step.observation[YAW_UNCERTAINTY]) if task.cell and task.turning.symmetry else 0.0
             )
+            self._hidden = bool(task.cell and step.observation[HIDDEN])
         self._moved_m = task.goals.error(position, self.path[-1]) if self.path else 0.0
         self._uncertainty_m = step.uncertainty_m
         self.path.append(position)
@@ -52,7 +54,7 @@ class Arrival:
     @property
     def arrived(self) -> bool:
         turned = self.goal.yaw is None or self.angle_error < self.goal.angle_tolerance - _SURE * self._yaw_uncertainty
-        return turned and self.distance_m < self.goal.tolerance_m - _SURE * self._uncertainty_m
+        return turned and not self._hidden and self.distance_m < self.goal.tolerance_m - _SURE * self._uncertainty_m
 
     @property
     def well_within(self) -> bool:

@@ -18,6 +18,7 @@ TOOL_MOVE = slice(8, 10)  # along x and y, in the last step
 TOOL_THEN = slice(8, 10)  # x and y at that time
 UNSEEN = slice(10, 12)  # the tool's motion since, with what is commanded and still to come
 YAW_UNCERTAINTY = 12  # the standard error of the yaw, radians
+HIDDEN = 13  # 1 while the tracker has lost the part, and else 0
 
 _LEAST_PERIOD_S = 0.12  # in which a push shows in a tracker's poses
 _TOP_SPEED_M_S = 0.2
@@ -45,7 +46,7 @@ def cell_spec(cell: Cell, trained: TaskSpec | None = None) -> TaskSpec:
     min_x, min_y, max_x, max_y = np.round(np.add(free_space(cell).part.bounds, [-5e-5, -5e-5, 5e-5, 5e-5]), 4).tolist()
     return TaskSpec(
         name=cell.skill_name,
-        observation_dim=YAW_UNCERTAINTY + 1 if cell.angle_tolerance else TOOL_MOVE.stop,
+        observation_dim=HIDDEN + 1 if cell.angle_tolerance else TOOL_MOVE.stop,
         actions=Box((-1.0,) * 3, (1.0,) * 3),
         achieved_index=PART.start,
         tolerance_m=cell.tolerance,

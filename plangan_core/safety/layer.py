@@ -72,7 +72,7 @@ class SafetyLayer:
         self._force_n, self._felt_at = 0.0, -math.inf
         self._left_on_n = 0.0  # by the latest back-off
         self._force_on_way_n = 0.0  # averaged over the motion in `_way`
-        self._now, self._age_s = -math.inf, 0.0  # the age is the newest measurement's, on average
+        self._now, self.age_s = -math.inf, 0.0  # the age is the newest measurement's, on average
         self.stall: Stall | None = None  # the latest
         self.restart()
 
@@ -91,7 +91,7 @@ class SafetyLayer:
     @property
     def blind_s(self) -> float:
         """From a command until a measurement shows its effect, and the next can be sent."""
-        return self._age_s + self.monitor.response.lag_s + self._settings.tick_s
+        return self.age_s + self.monitor.response.lag_s + self._settings.tick_s
 
     @property
     def safe_speed_m_s(self) -> float:
@@ -123,7 +123,7 @@ class SafetyLayer:
         """The velocity to send until the next tick. With none wanted the arm holds, once it presses on nothing."""
         self._now = now
         self._force_n = self._force_n if self._feels(now) else 0.0  # a sensor that falls silent counts as none
-        self._age_s += 0.05 * (min(now - self.monitor.seen_at, 1.0) - self._age_s)
+        self.age_s += 0.05 * (min(now - self.monitor.seen_at, 1.0) - self.age_s)
         if wanted is not None:
             self._wanted_at = now
         elif self._untouched(now) and not self.probing:

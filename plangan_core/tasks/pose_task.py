@@ -18,6 +18,7 @@ class Scene(NamedTuple):
     pose: "Tensor"  # (..., 3): x and y of its centroid, and its yaw
     tool: "Tensor"  # (..., 2), at that same time
     unseen: "Tensor"  # (..., 2): the tool's motion since, with what is commanded and still to come
+    hidden: "Tensor"  # (..., 1): 1 if all that is older than the step before
 
 
 class PoseTask(Task, ABC):

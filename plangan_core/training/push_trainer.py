@@ -102,7 +102,7 @@ class PushTrainer(Trainer):
         return Episode(torch.stack(observations).numpy(), torch.stack(actions).numpy())
 
     def _layout(self, observation: torch.Tensor) -> Layout:
-        pose, tool, unseen = self.task.scene(observation)
+        pose, tool, unseen, _ = self.task.scene(observation)
         x, y, yaw = pose.tolist()
         return Layout(complex(*(tool + unseen).tolist()), complex(x, y), yaw)
 

@@ -249,3 +249,38 @@ def test_a_pose_cell_is_a_goal_environment_whose_reward_needs_the_yaw(file_of):
 
     turned = goal + np.outer([0, 0.05, 0.2, math.pi], [0, 0, 0, 1])
     assert env.compute_reward(turned, goal, {}).tolist() == [0, 0, -1, 0]
+
+
+def tracked(simulator, shown):
+    """The part's pose arrives only at the times that are `shown`."""
+    simulator.arm.spoil = lambda each: each if shown(each.time) else each._replace(object=None)
+    return simulator
+
+
+@pytest.mark.parametrize(
+    "shown", [lambda time: round(time * 50) % 5 == 0, lambda time: time % 2.5 < 1.5], ids=["at 10 Hz", "hidden for 1 s"]
+)
+def test_a_slow_or_hidden_tracker_still_leads_to_the_pose(shown):
+    planner = Planner.load("panda_t")
+    simulator = tracked(simulated(planner), shown)
+
+    result = reach(planner, simulator, Goal(TARGET, yaw=2.0))
+
+    truth = simulator.env.part_pose()
+    assert (result.outcome, truth.yaw) == (Outcome.REACHED, pytest.approx(2.0, abs=0.087))
+    assert math.dist(truth.position[:2], TARGET[:2]) < 0.005
+
+
+def test_a_hidden_part_has_never_arrived_and_soon_stops_the_arm():
+    planner = Planner.load("panda_t")
+    (simulator := simulated(planner)).reset(0, TARGET[:2])
+    arm, drive = tracked(simulator, lambda time: False).arm, Drive(planner, Goal(TARGET, yaw=0.0))
+
+    for _ in range(6):
+        simulator.step(answer := drive.step(simulator.report()))
+
+    assert isinstance(answer, np.ndarray)
+    assert arm.adapter.silence(arm.now) is None
+    for _ in range(100):
+        arm.tick()
+    assert "of the object is" in arm.adapter.silence(arm.now)

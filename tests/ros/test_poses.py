@@ -43,7 +43,7 @@ def test_a_pose_is_reached_and_its_ghost_is_drawn(served):
     client.spin_until(lambda: lies_at(served, 0.5, 0.1, -2))
     ghost = [marker for each in served.drawings for marker in each.markers if marker.ns == "ghost"][-1]
     assert (ghost.pose.position.y, abs(ghost.pose.orientation.z)) == pytest.approx((0.1, math.sin(1)))
-    assert max(point.x for point in ghost.points) == pytest.approx(0.06)
+    assert max(point.x for point in ghost.points) == pytest.approx(0.05)
 
 
 def test_any_yaw_is_honoured_and_degrees_are_refused(served):

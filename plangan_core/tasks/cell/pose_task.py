@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar
 
 from plangan_core.cell.free_space import free_space
-from plangan_core.runtime.cell_spec import HEADING, PART, TOOL, TOOL_THEN, UNSEEN, cell_pusher
+from plangan_core.runtime.cell_spec import HEADING, HIDDEN, PART, TOOL, TOOL_THEN, UNSEEN, cell_pusher
 from plangan_core.runtime.pusher import Pusher
 from plangan_core.tasks.cell.state import can_push
 from plangan_core.tasks.cell.task import CellTask
@@ -31,8 +31,9 @@ class PoseCellTask(CellTask, PoseTask):
         import torch
 
         cos, sin = observation[..., HEADING].split(1, -1)
-        pose = torch.cat([observation[..., PART.start : PART.start + 2], torch.atan2(sin, cos)], -1)
-        return Scene(pose, observation[..., TOOL_THEN], observation[..., UNSEEN])
+        yaw = torch.atan2(sin, cos + 1e-12)  # ONNX's divides the one by the other
+        pose = torch.cat([observation[..., PART.start : PART.start + 2], yaw], -1)
+        return Scene(pose, observation[..., TOOL_THEN], observation[..., UNSEEN], observation[..., HIDDEN:])
 
     def observation_of(self, pose: "Tensor", tool: "Tensor", before: "Tensor") -> "Tensor":
         import torch
@@ -60,4 +61,4 @@ class PoseCellTask(CellTask, PoseTask):
         return action[..., :2] * self.step_m
 
     def usable(self, observation: "Tensor") -> "Tensor":
-        return can_push(self.cell, observation)
+        return can_push(self.cell, observation) & (observation[..., HIDDEN] == 0)

@@ -19,7 +19,11 @@ TIPPED_M = 0.008  # of the part's centre from its height at rest
 
 def observe(state: State, task: TaskSpec) -> np.ndarray:
     yaw = state.part.yaw
-    rest = [*state.tool_then[:2], *state.unseen[:2], state.yaw_uncertainty] if task.turning else state.tool_move[:2]
+    rest = (
+        [*state.tool_then[:2], *state.unseen[:2], state.yaw_uncertainty, state.hidden]
+        if task.turning
+        else state.tool_move[:2]
+    )
     return np.concatenate([state.tool, state.part.position, [math.cos(yaw), math.sin(yaw)], rest])
 
 

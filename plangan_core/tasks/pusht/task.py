@@ -62,7 +62,7 @@ class PushT(PoseTask):
 
     def scene(self, observation: "Tensor") -> Scene:
         tool = observation[..., _TOOL]
-        return Scene(self.pose_of(observation[..., _POSE]), tool, tool.new_zeros(tool.shape))
+        return Scene(self.pose_of(observation[..., _POSE]), tool, *tool.new_zeros(*tool.shape[:-1], 3).split(2, -1))
 
     def observation_of(self, pose: "Tensor", tool: "Tensor", before: "Tensor") -> "Tensor":
         import torch
