@@ -3,17 +3,19 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from rosbags.highlevel import AnyReader, AnyReaderError
-from rosbags.rosbag2 import ReaderError
+from rosbags.interfaces import MessageDefinitionFormat
+from rosbags.rosbag2 import Reader, ReaderError
 from rosbags.serde import SerdeError
-from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from rosbags.typesys import Stores, TypesysError, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
+from plangan_core.data.bag_files import scan, was_closed
 from plangan_core.data.checking import checked_episode, checked_track, require_within_limit
 from plangan_core.data.episodes import Episode
 from plangan_core.data.growing_bag import GrowingBag
@@ -92,23 +94,43 @@ def _runs(path: Path, spec: TaskSpec) -> Iterator[tuple[str, list[Any]]]:
 
 def _messages(path: Path) -> Iterator[Any]:
     try:
-        with AnyReader([path], default_typestore=make_typestore()) as reader:
-            connections = [connection for connection in reader.connections if connection.msgtype == MESSAGE_TYPE]
-            if not connections:
-                raise InputError(f"{path} holds no {MESSAGE_TYPE}, only: {', '.join(reader.topics) or 'nothing'}")
-            require_within_limit(sum(connection.msgcount for connection in connections), path)
-            for connection, _, raw in reader.messages(connections):
-                try:
-                    yield reader.deserialize(raw, connection.msgtype)
-                except AnyReaderError:  # it is too short, and the bag does not say that it is of the first version
-                    yield _first_typestore().deserialize_cdr(raw, MESSAGE_TYPE)
-    except (AnyReaderError, ReaderError, SerdeError) as error:
+        for raw, definition in _indexed(path) if was_closed(path) else _scanned(path):
+            try:
+                yield _typestore(definition).deserialize_cdr(raw, MESSAGE_TYPE)
+            except SerdeError:  # it is too short, and the bag does not say that it is of the first version
+                yield _typestore(_FIRST_DEFINITION).deserialize_cdr(raw, MESSAGE_TYPE)
+    except (OSError, ReaderError, SerdeError, TypesysError) as error:
         raise InputError(f"{path} cannot be read as a rosbag2 recording: {error}") from error
 
 
+def _indexed(path: Path) -> Iterator[tuple[bytes, str | None]]:
+    """Serialised observations, each with its definition if the bag has it. No other topic's type is parsed."""
+    reader = Reader(path)
+    try:
+        reader.open()
+    except KeyError:  # rosbags fails on the encoding `unknown`, which marks a type that the recorder could not find
+        yield from _scanned(path)
+        return
+    with closing(reader):
+        connections = [connection for connection in reader.connections if connection.msgtype == MESSAGE_TYPE]
+        if not connections:
+            raise InputError(f"{path} holds no {MESSAGE_TYPE}, only: {', '.join(reader.topics) or 'nothing'}")
+        require_within_limit(sum(connection.msgcount for connection in connections), path)
+        for connection, _, raw in reader.messages(connections):
+            yield raw, connection.msgdef.data if connection.msgdef.format is MessageDefinitionFormat.MSG else None
+
+
+def _scanned(path: Path) -> list[tuple[bytes, str | None]]:
+    messages = list(scan(path, MESSAGE_TYPE))
+    if not messages:
+        raise InputError(f"{path} holds no whole {MESSAGE_TYPE}. Record `observation`, and stop recording with Ctrl-C.")
+    require_within_limit(len(messages), path)
+    return [(raw, None) for raw in messages]
+
+
 @cache
-def _first_typestore() -> Typestore:
-    return make_typestore({MESSAGE_TYPE: _FIRST_DEFINITION})
+def _typestore(definition: str | None) -> Typestore:
+    return make_typestore({MESSAGE_TYPE: definition} if definition else _DEFINITIONS)
 
 
 class EpisodeWriter:

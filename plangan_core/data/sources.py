@@ -8,6 +8,7 @@ import numpy as np
 from minari import EpisodeData, MinariDataset
 from minari.storage import get_dataset_path
 
+from plangan_core.data.bag_files import is_bag
 from plangan_core.data.checking import checked_episode, checked_track, require_within_limit
 from plangan_core.data.episodes import Episode
 from plangan_core.data.rosbag import read_rosbag, read_rosbag_tracks
@@ -36,7 +37,7 @@ def _load(
 ) -> list[T]:
     path = Path(source).expanduser()
     folder = path if path.exists() else get_dataset_path() / source
-    if (path / "metadata.yaml").exists() or (path.is_file() and path.suffix in (".mcap", ".db3")):
+    if is_bag(path):
         episodes = from_rosbag(path, task.spec)
     elif found := [each for each in (folder / "data", folder) if (each / "metadata.json").exists()]:
         episodes = _read_minari(found[0], task, from_minari)
@@ -51,13 +52,20 @@ def _read_minari(folder: Path, task: Task, convert: Callable[[EpisodeData, TaskS
     try:
         dataset = MinariDataset(folder)
         require_within_limit(dataset.total_steps, folder)
-        if dataset.env_spec and dataset.env_spec.id.replace("Dense", "") != task.env_id.rpartition(":")[2]:
+        if dataset.env_spec and _physics(dataset.env_spec.id) != _physics(task.env_id):
             raise InputError(f"{folder} was recorded in {dataset.env_spec.id}, but {task.name} is {task.env_id}")
         return [convert(each, task.spec, f"{folder}, episode {each.id}") for each in dataset if len(each)]
     except InputError:
         raise
+    except ImportError as error:  # Minari's message names the package that the format needs, and how to install it
+        raise InputError(f"{folder} is in a format that needs another package: {error}") from error
     except (KeyError, OSError, ValueError) as error:
         raise InputError(f"{folder} cannot be read as a Minari dataset: {error!r}") from error
+
+
+def _physics(env_id: str) -> str:
+    """The id without its module or its kind of reward, neither of which changes the steps."""
+    return env_id.rpartition(":")[2].replace("Dense", "")
 
 
 def _minari_episode(episode: EpisodeData, spec: TaskSpec, name: str) -> Episode:
