@@ -25,9 +25,10 @@ jobs:
       - name: Set up and build
         run: |
           apt-get update
-          apt-get install -y python3-venv libegl1 libgl1 libgl1-mesa-dri libglib2.0-0
+          apt-get install -y python3-venv libegl1 libgl1 libgl1-mesa-dri libglib2.0-0 \
+            ros-${{ matrix.distro }}-{control-msgs,tf2-msgs}
           source "/opt/ros/${{ matrix.distro }}/setup.bash"
-          make -C src/plangan_ros setup EXTRAS="sim train sweep dev"
+          make -C src/plangan_ros setup EXTRAS="sim train pusht sweep dev"
           colcon build
 
       - name: colcon test
@@ -49,6 +50,52 @@ jobs:
           cat launch.log
           grep -q "status: SUCCEEDED" goal.log
           test "$(grep -c 'finished cleanly' launch.log)" = 3
+
+  trajectory-controller:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    strategy:
+      fail-fast: false
+      matrix:
+        distro: [jazzy, humble]
+    container: ros:${{ matrix.distro }}-ros-base
+    defaults:
+      run:
+        shell: bash
+    env:
+      ROS_AUTOMATIC_DISCOVERY_RANGE: LOCALHOST
+      ROS_DOMAIN_ID: 42
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          path: src/plangan_ros
+
+      - name: Set up and build
+        run: |
+          apt-get update
+          apt-get upgrade -y  # new ros2_control packages may not load beside the image's older libraries
+          apt-get install -y python3-venv libegl1 libgl1 libgl1-mesa-dri libglib2.0-0 \
+            ros-${{ matrix.distro }}-{ros2-control,ros2-controllers,robot-state-publisher}
+          source "/opt/ros/${{ matrix.distro }}/setup.bash"
+          make -C src/plangan_ros setup EXTRAS=sim
+          colcon build
+
+      - name: The bridge drives joint_trajectory_controller on a mock UR5e
+        run: |
+          source install/setup.bash
+          repo=$PWD/src/plangan_ros
+          sed 's/^arm: panda$/arm: ur5e/' "$repo/plangan_core/cell/cells/panda_t.yaml" > ur5e_t.yaml
+          ros2 launch "$repo/.github/mock_arm/arm.launch.py" > arm.log 2>&1 &
+          ros2 launch plangan_ros cell.launch.py model:=panda_t cell:="$PWD/ur5e_t.yaml" simulated:=false \
+            params_file:="$repo/config/arms/ur.yaml" > cell.log 2>&1 &
+          python3 "$repo/.github/mock_arm/check.py"
+          # The controller logs each trajectory that it rejects as an error.
+          grep -F '[scaled_joint_trajectory_controller]' arm.log > controller.log
+          if grep -F '[ERROR]' controller.log; then exit 1; fi
+
+      - name: Logs
+        if: always()
+        run: cat arm.log cell.log || true
 
   oldest-runtime:
     runs-on: ubuntu-latest
