@@ -1,6 +1,7 @@
 """Sets the planner beside itself with the textbook model, or with PlanGAN's generators as its proposers."""
 
 import argparse
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -50,9 +51,11 @@ def run(job: Job) -> list[str]:
     for name, make in VARIANTS.items():
         trainer = checkpoint.trainer(get_task(checkpoint.cell or job.part))
         assert isinstance(trainer, PushTrainer)
+        began = time.monotonic()
         export_model(make(trainer), {}, model := job.folder / f"{job.part}, {name}.onnx")
+        seconds = f"{time.monotonic() - began:.0f}"
         row.append(scores(model, job.seeds))
-    return row
+    return [*row, seconds]
 
 
 def main() -> None:
@@ -62,7 +65,7 @@ def main() -> None:
     args, seeds = parse_with_seeds(parser, 50)
     rows = run_all(run, [Job(part, seeds, args.runs) for part in args.parts]).values()
     print("Success, steps, and milliseconds for a plan:\n")
-    print_table(["part", "as shipped", *VARIANTS], rows)
+    print_table(["part", "as shipped", *VARIANTS, "their training, s"], rows)
 
 
 if __name__ == "__main__":

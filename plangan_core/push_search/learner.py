@@ -34,8 +34,8 @@ class PushModelSettings(Schema):
 
 
 class PushValueSettings(Schema):
-    hidden: Count = Field(default=48, ge=4, le=1024, description="width of the two hidden layers")
-    rounds: Count = Field(default=24, ge=2, le=10_000, description="of value iteration")
+    hidden: Count = Field(default=32, ge=4, le=1024, description="width of the two hidden layers")
+    rounds: Count = Field(default=28, ge=2, le=10_000, description="of value iteration")
     goals: Count = Field(default=2048, ge=16, le=10**6, description="backed up in a round")
     pushes: Count = Field(default=512, ge=1, le=10_000, description="tried toward each of those goals")
     updates: Count = Field(default=150, ge=1, le=10**5, description="in a round")

@@ -54,7 +54,7 @@ class PushModels(nn.Module):
 
     def features(self, stroke: Stroke) -> Tensor:
         place, normal = stroke.place / self._arm, stroke.normal
-        in_contact_frame = [turned_back(each, normal) for each in (place, stroke.direction)]
+        in_contact_frame = turned_back(torch.stack([place, stroke.direction]), normal)
         return torch.cat([place, normal, *in_contact_frame, stroke.depth / self._push_step], -1)
 
     def examples(self, stroke: Stroke, change: Tensor) -> Tensor:

@@ -34,10 +34,10 @@ class PushTable:
         self.changes = changes.unflatten(0, (CONTACTS, -1))
         self._contacts_of_nodes = contacts.nearness(self.nodes).argmax(-1)
 
-        # Neighbours take turns with the lengths, which halves a plan's work.
+        # Neighbours take turns with the lengths, which spares a plan two thirds of its work.
         choices = torch.cartesian_prod(torch.arange(NODES), _FROM_NODES, torch.arange(len(LENGTHS)))
         nodes, angles, lengths = choices.T
-        self.from_nodes = self.pushes(*choices[(nodes + angles // 2 + lengths) % 2 == 0].T)
+        self.from_nodes = self.pushes(*choices[(nodes + angles // 2 + lengths) % 3 == 0].T)
 
     def pushes(self, nodes: Tensor, angles: Tensor, lengths: Tensor) -> Pushes:
         """By their indices. A node's are those of its nearest contact, so a plan keeps its mind on arriving."""

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from plangan_core.planar import turned
+from plangan_core.planar import QUARTER_TURN
 from plangan_core.push_search.contacts import Contacts
 from plangan_core.runtime.pusher import NODES, Pusher
 from plangan_core.tasks.representation import length
@@ -43,7 +43,7 @@ class Travel(nn.Module):
         offsets, edge = self._nodes - tool, (self._edge - tool).T
         distances = length(offsets)
         directions = offsets / distances.clamp(min=1e-9)
-        along, aside = directions @ edge, (turned(directions, torch.tensor([0.0, 1.0])) @ edge).abs()
+        along, aside = directions @ edge, (directions @ QUARTER_TURN @ edge).abs()
         needed = (gap + _LEAVING * along).clamp(max=berth * self._clearance)
         intrusion = torch.minimum(needed - aside, torch.minimum(along, distances - along)).amax(1, keepdim=True)
         return distances / self._step + _STEPS_PER_HOP + BARRED * (intrusion > 0)

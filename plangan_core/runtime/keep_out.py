@@ -16,7 +16,8 @@ _MARGIN = 1.2  # of the tool's room, that the map spans
 class KeepOut(NamedTuple):
     """With nothing but zeros, every place is free."""
 
-    keep_out: np.ndarray  # (1, 2, GRID, GRID), by y and x: how far outside its room the part is, and the tool
+    part_map: np.ndarray  # (1, 1, GRID, GRID), by y and x: how far outside its room the part's centre is there
+    tool_map: np.ndarray  # likewise
     extent: np.ndarray  # (2, 2): the map's centre, and the inverses of its half sides
 
 
@@ -30,7 +31,7 @@ def keep_out_map(part_room: shapely.Geometry, tool_room: shapely.Geometry) -> Ke
         shapely.distance(room.boundary, points) * np.where(shapely.contains(room, points), -1, 1)
         for room in (part_room, tool_room)
     ]
-    return KeepOut(np.array([depths], np.float32), np.array([centre, 1 / half_sides], np.float32))
+    return KeepOut(*(np.array(each, np.float32) for each in ([[depths[0]]], [[depths[1]]], [centre, 1 / half_sides])))
 
 
 @lru_cache(maxsize=16)

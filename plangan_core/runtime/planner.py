@@ -68,7 +68,7 @@ class Planner:
         planner = cls(session, metadata, seed)
         if cell is not None:
             planner.task = _moved(metadata.task, cell)
-        if "keep_out" in session.inputs and planner.task.cell:
+        if "part_map" in session.inputs and planner.task.cell:
             from plangan_core.runtime.keep_out import cell_keep_out  # other models do without shapely
 
             for name, values in cell_keep_out(planner.task.cell)._asdict().items():

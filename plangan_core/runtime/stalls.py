@@ -7,7 +7,7 @@ import numpy as np
 
 from plangan_core.runtime.goal import Contact
 from plangan_core.runtime.gripper import Gripper, Motion, face_contact
-from plangan_core.runtime.protocol import Stall
+from plangan_core.runtime.protocol import Stall, StallCause
 from plangan_core.runtime.recoveries import approach_from_above, ease_off, push_upward, reach_round
 from plangan_core.vectors import LEVEL, unit
 
@@ -72,7 +72,9 @@ class Jams:
         """A cell's tool pushes too low to wedge its part, and can only come down on it."""
         pushing = gripper.task.pushing
         assert pushing is not None
-        on_top = stall.position[2] > pushing.touch_height_m - pushing.depth_m / 2 and stall.direction[2] < -_STEEP
+        high = stall.position[2] > pushing.touch_height_m - pushing.depth_m / 2
+        dragging = not face_contact(gripper.outline, stall.position[:2])[1]  # its grip may hold the tool both ways
+        on_top = high and (stall.direction[2] < -_STEEP or (dragging and stall.cause is StallCause.NO_RESPONSE))
         self._landings += bool(on_top)
         return approach_from_above(gripper, pushing, target) if on_top and self._landings <= _RECOVERIES else None
 
