@@ -17,12 +17,7 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   DEPENDENCIES geometry_msgs std_msgs
 )
 
-# rosidl exports NumPy's include path, and CMake refuses to export a path in the source tree, where .venv is.
-get_target_property(includes ${PROJECT_NAME}__rosidl_generator_py INTERFACE_INCLUDE_DIRECTORIES)
-if(includes)
-  list(TRANSFORM includes REPLACE "^/.+" "$<BUILD_INTERFACE:\\0>")
-  set_target_properties(${PROJECT_NAME}__rosidl_generator_py PROPERTIES INTERFACE_INCLUDE_DIRECTORIES "${includes}")
-endif()
+include(scripts/numpy_includes.cmake)
 
 ament_python_install_package(plangan_core)
 # rosidl already installs a Python package named plangan_ros, so the nodes are added to that one.
@@ -34,7 +29,7 @@ function(add_python_script name ARGUMENTS)
   configure_file(scripts/python.sh.in scripts/${name} @ONLY)
 endfunction()
 
-foreach(node planner_server repetition_executor robot_bridge sim_bridge)
+foreach(node calibrate planner_server repetition_executor robot_bridge sim_bridge)
   add_python_script(${node} "-m plangan_ros.main ${node}")
   install(PROGRAMS ${CMAKE_CURRENT_BINARY_DIR}/scripts/${node} DESTINATION lib/${PROJECT_NAME})
 endforeach()

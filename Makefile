@@ -3,7 +3,9 @@ SHELL := bash
 # `make setup EXTRAS=` is enough on a robot.
 EXTRAS ?= sim train pusht sweep
 IN_ENV := source scripts/env.sh &&
-BUILD := colcon --log-level error build --symlink-install
+# The ROS 2 wheels lack tf2_msgs and control_msgs, so with those the few types that are used are built too.
+STAND_INS = $$(grep -q '"ros_python": null' .venv/plangan.json && echo tests/interfaces)
+BUILD = colcon --log-level error build --symlink-install --base-paths . $(STAND_INS)
 LINT := ruff check . && ruff format --check . && mypy && lint-imports
 FOR_TESTS := sim train pusht sweep dev
 

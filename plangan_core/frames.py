@@ -7,6 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from plangan_core.errors import InputError
+
+_FAR_M = 200.0
+
 
 @dataclass(frozen=True)
 class Pose:
@@ -18,6 +22,16 @@ class Pose:
     @classmethod
     def from_quaternion(cls, position: Sequence[float], xyzw: Sequence[float]) -> "Pose":
         return cls(np.array(position, float), Rotation.from_quat(xyzw).as_matrix())
+
+    @classmethod
+    def checked(cls, position: Sequence[float], xyzw: Sequence[float]) -> "Pose":
+        """From values that came from outside."""
+        if not (math.hypot(*position) < _FAR_M and 0.5 < math.hypot(*xyzw) < 2):
+            raise InputError(
+                f"position {tuple(position)} and quaternion {tuple(xyzw)} are no pose: "
+                "they must be finite, in metres, and unit"
+            )
+        return cls.from_quaternion(position, xyzw)
 
     @classmethod
     def level(cls, position: Sequence[float], yaw: float = 0.0) -> "Pose":

@@ -1,6 +1,7 @@
 """What the nodes agree on: the frame, quality of service, clocks and how parameters are declared."""
 
 import difflib
+import importlib
 import sys
 from collections.abc import Collection
 from typing import Any
@@ -10,7 +11,6 @@ from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from rclpy.parameter import Parameter as RosParameter
 from rclpy.qos import DurabilityPolicy, QoSProfile
-from rclpy.time import Time
 from std_msgs.msg import Header
 
 from plangan_core.errors import InputError
@@ -46,9 +46,22 @@ class ArmClock:
         return float(self._elapsed_ns) / 1e9
 
 
-def age_s(node: Node, header: Header) -> float:
+def seconds_of(header: Header) -> float:
+    return float(header.stamp.sec + header.stamp.nanosec / 1e9)
+
+
+def age_s(node: Node, stamp_s: float) -> float:
     """How long ago a message was stamped, by the node's clock."""
-    return float(node.get_clock().now().nanoseconds - Time.from_msg(header.stamp).nanoseconds) / 1e9
+    return float(node.get_clock().now().nanoseconds / 1e9 - stamp_s)
+
+
+def interface(module: str, name: str, why: str) -> Any:
+    """A message or an action from a package that not every ROS 2 installation has."""
+    try:
+        return getattr(importlib.import_module(module), name)
+    except (ModuleNotFoundError, AttributeError) as error:
+        package = module.partition(".")[0]
+        raise InputError(f"{why}, which needs {name} from {package}: install or update that package") from error
 
 
 def declare_parameters(node: Node, executable: str, writable: Collection[str] = ()) -> dict[str, Any]:
@@ -70,6 +83,10 @@ def given_parameters(node: Node) -> set[str]:
     return set(node._parameter_overrides)
 
 
+def given_values(node: Node) -> dict[str, Any]:
+    return {name: override.value for name, override in node._parameter_overrides.items()}
+
+
 def _apply_overrides(node: Node, executable: str) -> None:
     """Put our reading of the command line in place of ROS's."""
     values, warnings = read_overrides(sys.argv, executable, f"{node.get_namespace().rstrip('/')}/{node.get_name()}")
@@ -89,6 +106,8 @@ def _declare(node: Node, name: str, parameter: Parameter, writable: bool) -> Any
     elif limits:
         descriptor.integer_range = [IntegerRange(from_value=limits[0], to_value=limits[1])]
     value = node.declare_parameter(name, default, descriptor).value
+    if name == "tool.axis" and value is True:  # YAML 1.1 reads a bare y as yes
+        value = "y"
     if isinstance(default, float) and type(value) is int:
         value = float(value)
     if isinstance(default, int) and type(value) is float and value.is_integer():

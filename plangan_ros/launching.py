@@ -1,5 +1,6 @@
 """What the launch files share. `ros2 launch` imports this with ROS's own Python, so it needs nothing else."""
 
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,11 +13,23 @@ from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
-from plangan_ros.parameters import NODES
+from plangan_ros.parameters import NODES, Parameter
 
 # These parameters are launch arguments too. One that is given beats `params_file`, since a node lets each of its files
 # beat those before it: see overrides.py.
-_ARGUMENTS = ("model", "cell", "device", "world", "memory", "routes", "lockstep", "viewer", "seed", "publish_clock")
+_ARGUMENTS = (
+    "model",
+    "cell",
+    "device",
+    "world",
+    "memory",
+    "routes",
+    "lockstep",
+    "viewer",
+    "seed",
+    "publish_clock",
+    "out",
+)
 
 
 def describe(task: str, executables: Sequence[str] = ("sim_bridge", "planner_server")) -> LaunchDescription:
@@ -41,8 +54,27 @@ def describe_cell() -> LaunchDescription:
     return _describe(conditions, {"task": "cell"}, NODES["robot_bridge"]["frame"].default, simulated)
 
 
+def describe_simulated_arm() -> LaunchDescription:
+    """What a driver and a tracker would be."""
+    defaults = {"task": "cell", "play_arm": True, "arm.pose_noise": 0.001, "tracker.rate": 15.0}
+    return _describe({"sim_bridge": None}, defaults, NODES["robot_bridge"]["frame"].default)
+
+
+def describe_calibration() -> LaunchDescription:
+    return _describe({"calibrate": None}, {"task": "cell"}, NODES["robot_bridge"]["frame"].default)
+
+
+def dds_environment() -> dict[str, str]:
+    """Our Fast DDS profile, unless the user has one."""
+    if os.environ.get("FASTRTPS_DEFAULT_PROFILES_FILE") or os.environ.get("FASTDDS_DEFAULT_PROFILES_FILE"):
+        return {}
+    prefix = "FASTRTPS" if os.environ.get("ROS_DISTRO", "jazzy") < "kilted" else "FASTDDS"
+    return {f"{prefix}_DEFAULT_PROFILES_FILE": f"{get_package_share_directory('plangan_ros')}/config/fastdds.xml"}
+
+
 def _describe(conditions: Mapping[str, Any], defaults: dict[str, Any], frame: str, *more: Any) -> LaunchDescription:
     parameters = {name: each for node in conditions for name, each in NODES[node].items() if name in _ARGUMENTS}
+    parameters["use_sim_time"] = Parameter(False, "Follow /clock, as with another simulator.")
     arguments = {name: each.description for name, each in parameters.items()} | {
         "params_file": "A file of parameters, such as config/robot.yaml.",
         "namespace": "For every node, topic, service and action.",
@@ -58,7 +90,7 @@ def _describe(conditions: Mapping[str, Any], defaults: dict[str, Any], frame: st
             name: ParameterValue(LaunchConfiguration(name), value_type=type(parameters[name].default)) for name in given
         }
         if defaults.get("play_arm") and "lockstep" in values:  # the played arm then keeps the time
-            values["use_sim_time"] = values["lockstep"]
+            values.setdefault("use_sim_time", values["lockstep"])
         nodes = [
             Node(
                 package="plangan_ros",
@@ -66,6 +98,7 @@ def _describe(conditions: Mapping[str, Any], defaults: dict[str, Any], frame: st
                 namespace=namespace,
                 parameters=[defaults, *files, *([values] if values else [])],
                 condition=condition,
+                additional_env=dds_environment(),
                 output="screen",
             )
             for executable, condition in conditions.items()

@@ -34,7 +34,7 @@ def main(name: str, argv: list[str]) -> int:
     executor = SingleThreadedExecutor()
     executor.add_node(node)
     try:
-        while not stop.received:
+        while not stop.received and getattr(node, "exit_status", None) is None:  # a node with a job to do ends itself
             executor.spin_once(timeout_sec=0.1)
     finally:
         node.stop()
@@ -43,7 +43,7 @@ def main(name: str, argv: list[str]) -> int:
             executor.spin_once(timeout_sec=0.01)
         node.destroy_node()
         rclpy.shutdown()
-    return 0
+    return getattr(node, "exit_status", None) or 0
 
 
 if __name__ == "__main__":

@@ -1,6 +1,5 @@
 """Translates between ROS messages and the core's values."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -8,15 +7,12 @@ from geometry_msgs.msg import Point, Quaternion, Vector3
 from geometry_msgs.msg import Pose as PoseMessage
 from std_msgs.msg import Header
 
-from plangan_core.errors import InputError
 from plangan_core.frames import Pose
 from plangan_core.runtime.goal import Contact, Goal, Outcome, Result
 from plangan_core.runtime.protocol import SafetyReport, Stall, StallCause, Step
 from plangan_core.runtime.spec import TaskSpec
 from plangan_ros.action import ReachGoal
 from plangan_ros.msg import Observation, Safety
-
-_FAR_M = 200.0
 
 
 def to_point(position: np.ndarray | None) -> Point:
@@ -40,9 +36,7 @@ def pose_to_message(pose: Pose) -> PoseMessage:
 
 def pose_from_message(position: Point | Vector3, orientation: Quaternion) -> Pose:
     xyz, xyzw = (position.x, position.y, position.z), (orientation.x, orientation.y, orientation.z, orientation.w)
-    if not (math.hypot(*xyz) < _FAR_M and 0.5 < math.hypot(*xyzw) < 2):
-        raise InputError(f"position {xyz} and quaternion {xyzw} are no pose: they must be finite, in metres, and unit")
-    return Pose.from_quaternion(xyz, xyzw)
+    return Pose.checked(xyz, xyzw)
 
 
 def observation_to_message(header: Header, task: TaskSpec, step: Step) -> Observation:

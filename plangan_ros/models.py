@@ -9,19 +9,22 @@ from rclpy.node import Node
 from std_msgs.msg import String
 
 from plangan_core.errors import InputError
+from plangan_core.runtime.cell_spec import at_table_height
 from plangan_core.runtime.metadata import FORMAT_VERSION
 from plangan_core.runtime.planner import Planner
 from plangan_core.runtime.spec import ANY_CELL, TaskSpec
-from plangan_ros.conventions import LATCHED
+from plangan_ros.conventions import LATCHED, given_parameters
 
 CELL_TOPIC = "cell"
 
 
-def load_planner(parameters: Mapping[str, Any]) -> Planner:
+def load_planner(node: Node, parameters: Mapping[str, Any]) -> Planner:
     """In the cell of `cell`, if that is given, and for the task that `task` names."""
     options = {name: parameters[name] for name in ("seed", "device") if name in parameters}
     planner = Planner.load(parameters["model"], cell=parameters["cell"] or None, **options)
     planner.task.require_name(parameters["task"])
+    if planner.task.cell and "table.z" in given_parameters(node):
+        planner.task = at_table_height(planner.task, parameters["table.z"])
     return planner
 
 
@@ -31,7 +34,7 @@ def cell_of_robot(node: Node, parameters: Mapping[str, Any]) -> TaskSpec | None:
         if parameters["cell"]:
             raise InputError(f"'cell' is given, but 'task' is {parameters['task']}: use cell.launch.py")
         return None
-    spec = load_planner(parameters).task
+    spec = load_planner(node, parameters).task
     node.create_publisher(String, CELL_TOPIC, LATCHED).publish(String(data=json.dumps(asdict(spec))))
     return spec
 

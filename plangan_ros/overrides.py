@@ -17,7 +17,7 @@ from plangan_core.errors import InputError
 from plangan_ros.parameters import NODES
 
 # With its default in place of the value that was meant, each of these can drive an arm into something.
-_PROTECTIVE = ("limits.", "max_", "table.", "tool.", "finger_")
+_PROTECTIVE = ("limits.", "max_", "table.", "tool.", "finger_", "object_offset.", "gripper.")
 
 _WILDCARDS = {"*": "/[^/]+", "**": "(/[^/]+)*"}
 _BOOLEANS = {

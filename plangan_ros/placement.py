@@ -4,11 +4,38 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+from scipy.spatial.transform import Rotation
+
 from plangan_core.errors import InputError
 from plangan_core.frames import Pose
 from plangan_core.robot.scene import tool_axis
 from plangan_core.robot.state import ArmSkill
 from plangan_core.runtime.box import Box
+
+_FROM_THE_CELL = ("table.x", "table.y", "table.yaw", "metres_per_action")
+_INTERFACES = ("twist", "joint_trajectory")
+
+
+def names_in(text: str) -> list[str]:
+    return text.replace(",", " ").split()
+
+
+def takes_trajectories(parameters: Mapping[str, Any]) -> bool:
+    if (name := parameters["command_interface"]) not in _INTERFACES:
+        raise InputError(f"parameter 'command_interface' must be {' or '.join(_INTERFACES)}, got '{name}'")
+    return name == "joint_trajectory"
+
+
+def flange_frame(parameters: Mapping[str, Any]) -> str:
+    """The link of `robot_description` that holds the tool."""
+    return str(parameters["tool_frame"] or "tool0")
+
+
+def object_offset(parameters: Mapping[str, Any]) -> Pose:
+    """The object, in the frame that its tracker reports."""
+    x, y, z, *angles = (parameters[f"object_offset.{key}"] for key in ("x", "y", "z", "roll", "pitch", "yaw"))
+    return Pose(np.array([x, y, z]), Rotation.from_euler("xyz", angles).as_matrix())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,7 +54,7 @@ class Placement:
             table = Pose.level([parameters[f"table.{axis}"] for axis in "xyz"], parameters["table.yaw"])
             model = table @ Pose.level(skill.cell.table.center).inverse()
             return cls(model_frame=parameters.get("model_frame", ""), model=model, grip_point=grip_point)
-        if needless := sorted(name for name in given if name.startswith("table.") or name == "metres_per_action"):
+        if needless := sorted(name for name in given if name in _FROM_THE_CELL):
             raise InputError(
                 f"parameter '{needless[0]}' is the cell's to give: remove it, and use `cell` for another table"
             )
@@ -36,6 +63,13 @@ class Placement:
             along_tool = skill.cell.tool.length * tool_axis(parameters["tool.axis"])
             grip_point = Pose.level((grip_point.position + along_tool).tolist())
         return cls(model_frame=parameters["frame"], model=Pose.level((0, 0, 0)), grip_point=grip_point)
+
+
+def end_effector_from_tip(parameters: Mapping[str, Any], placement: Placement) -> Pose:
+    """For a simulated arm: the pose that it is to report, in a frame at its grip point with z along the tool."""
+    along = tool_axis(parameters["tool.axis"])
+    across = np.roll(np.abs(along), 1)
+    return Pose(np.zeros(3), np.array([across, np.cross(along, across), along])) @ placement.grip_point.inverse()
 
 
 def tool_limits(parameters: Mapping[str, Any], given: Collection[str], skill: ArmSkill) -> Box:
@@ -58,7 +92,7 @@ class Fingers:
 
     @classmethod
     def from_parameters(cls, parameters: Mapping[str, Any]) -> "Fingers":
-        if not (joints := parameters["finger_joints"].replace(",", " ").split()):
+        if not (joints := names_in(parameters["finger_joints"])):
             raise InputError("parameter 'finger_joints' must name at least one joint")
         closed, opened = parameters["finger_closed"], parameters["finger_open"]
         if closed == opened != 0:

@@ -18,7 +18,7 @@ from unique_identifier_msgs.msg import UUID
 from plangan_core.errors import InputError, PlanganError
 from plangan_core.runtime import protocol
 from plangan_core.runtime.drive import Drive
-from plangan_core.runtime.goal import Outcome, Result
+from plangan_core.runtime.goal import Goal, Outcome, Result
 from plangan_core.runtime.planner import Planner
 from plangan_core.runtime.spec import TaskSpec
 from plangan_core.runtime.supervisor import Request, Supervisor
@@ -27,6 +27,7 @@ from plangan_ros.action import ReachGoal
 from plangan_ros.actions import TruthfulServer
 from plangan_ros.conventions import LATCHED, NEWEST_ONLY, WORLD_FRAME, declare_parameters, steady_clock
 from plangan_ros.diagnostics import ERROR, OK, WARN, Health, report_health
+from plangan_ros.goal_frames import GoalFrames
 from plangan_ros.goal_poses import GoalPoses
 from plangan_ros.lifecycle import ManagedNode
 from plangan_ros.messages import goal_from_message, observation_from_message, result_to_message, to_point
@@ -58,6 +59,8 @@ class PlannerServer(ManagedNode):
         self._robot_task: str | None = None  # as last observed, as is the frame
         self._frame = WORLD_FRAME
         self._pace, self._missed_before = Pace(), 0
+        self._goals_begun = 0
+        self._frames = GoalFrames(self, lambda: self._robot_task and self._frame, self._settings["start_timeout"])
 
         self._twins, self._robot_twins = TwinWatch(self, "planner_server"), TwinReports(self, "bridge", "simulated_arm")
         self._commands = self.create_publisher(Command, "command", NEWEST_ONLY)
@@ -108,7 +111,7 @@ class PlannerServer(ManagedNode):
     def _load(self) -> _Loaded:
         if self._loaded is None:
             settings = self._settings
-            planner = load_planner(settings | {"model": self.get_parameter("model").value})
+            planner = load_planner(self, settings | {"model": self.get_parameter("model").value})
             supervisor = Supervisor(planner, self._send, settings["start_timeout"], settings["observation_timeout"])
             self._loaded, self._pace = _Loaded(planner, supervisor), Pace()
         return self._loaded
@@ -134,7 +137,7 @@ class PlannerServer(ManagedNode):
             result = Result.unstarted(Outcome.PLANNER_UNAVAILABLE, self._twins.fault)
         else:
             try:
-                result, episode = await self._begin(handle)
+                result, episode = await self._pursue(handle)
             except InputError as error:
                 result = Result.unstarted(Outcome.INVALID_GOAL, str(error))
         if result.outcome is Outcome.STALE_OBSERVATION and self._robot_twins.fault:  # which is why the robot is silent
@@ -143,16 +146,25 @@ class PlannerServer(ManagedNode):
             self.get_logger().info(f"{result.outcome.name} after {result.steps} steps {result.message}".strip())
         return result.outcome, result.message, result_to_message(result, episode)
 
-    def _begin(self, handle: Any) -> Future:
+    async def _pursue(self, handle: Any) -> tuple[Result, int]:
+        goal, begun = goal_from_message(handle.request), self._goals_begun
+        if handle.request.frame:
+            self._listen()
+            goal = await self._frames.moved(goal, handle.request.frame, self._load().planner.task)
+            if self._refusal or self._goals_begun != begun:  # while it waited for tf
+                return Result.unstarted(*self._refusal or (Outcome.PREEMPTED, "a newer goal took over")), 0
+        return await self._begin(handle, goal)
+
+    def _begin(self, handle: Any, goal: Goal) -> Future:
         message, done, supervisor = handle.request, Future(executor=self.executor), self._load().supervisor
         request = Request(
-            goal=goal_from_message(message),
+            goal=goal,
             on_result=partial(self._finish, done),
             lease_s=message.lease,
             episode=message.episode,
         )
         drive = supervisor.begin(time.monotonic(), request)
-        self._goal = handle
+        self._goal, self._goals_begun = handle, self._goals_begun + 1
         self._listen()
         self._watchdog.reset()
         self._targets.publish(PointStamped(header=self._header(), point=to_point(drive.goal.target)))

@@ -32,7 +32,7 @@ def fresh_namespace() -> str:
 def node_command(executable: str, namespace: str, **parameters: object) -> list[str]:
     path = Path(get_package_prefix("plangan_ros")) / "lib" / "plangan_ros" / executable
     command = [str(path), "--ros-args", "-r", f"__ns:={namespace}", "-r", "/clock:=clock", "--log-level", "warn"]
-    command += ["-r", "/diagnostics:=diagnostics"]
+    command += [word for name in ("diagnostics", "tf", "tf_static") for word in ("-r", f"/{name}:={name}")]
     for name, value in parameters.items():
         command += ["--params-file", str(value)] if name == "params_file" else ["-p", f"{name}:={value}"]
     return command

@@ -66,7 +66,7 @@ class RepetitionExecutor(Node):
         super().__init__("repetition_executor")
         parameters = declare_parameters(self, "repetition_executor")
         memory, self._planner_timeout_s = parameters["memory"], parameters["planner_timeout"]
-        self._task = load_planner(parameters).task
+        self._task = load_planner(self, parameters).task
         self._routes = Routes.load(parameters["routes"], self._task).plan if parameters["routes"] else None
         self._memory_file = MemoryFile(Path(memory).expanduser() if memory else None)
         self._memory = self._memory_file.memory

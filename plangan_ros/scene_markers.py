@@ -1,5 +1,8 @@
 """The table, the part and the tool, as markers."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 from visualization_msgs.msg import Marker
 
@@ -31,9 +34,14 @@ def arm_scene(skill: ArmSkill, state: State) -> list[Marker]:
     tool = solid(
         "tool", pose_at(np.add(state.tool, [0, 0, cell.tool.length / 2])), [*[cell.tool.diameter] * 2, cell.tool.length]
     )
-    obstacles = [
-        solid("obstacles", pose_at(np.array([*each.center, cell.table.height + each.size[2] / 2])), each.size, index)
-        for index, each in enumerate(cell.obstacles)
-    ]
+    obstacles = boxes("obstacles", cell.obstacles, cell.table.height)
     edges = edges_of(free_space(cell).part).reshape(-1, 2)
     return [table, part, tool, *obstacles, point_set("workspace", np.insert(edges, 2, cell.table.height, 1), 0.002)]
+
+
+def boxes(namespace: str, standing: Sequence[Any], table_z: float) -> list[Marker]:
+    """Each has the `center` and the `size` of an obstacle."""
+    return [
+        solid(namespace, pose_at(np.array([*each.center, table_z + each.size[2] / 2])), each.size, index)
+        for index, each in enumerate(standing)
+    ]

@@ -9,8 +9,11 @@ from rclpy.node import Node
 
 from plangan_core.errors import InputError
 from plangan_core.sim.cameras import Window
+from plangan_core.sim.world import load_world
 from plangan_core.tasks import get_task, task_of
-from plangan_ros.conventions import LATCHED, declare_parameters
+from plangan_core.tasks.arm_task import ArmTask
+from plangan_ros import markers, scene_markers
+from plangan_ros.conventions import LATCHED, declare_parameters, steady_clock
 from plangan_ros.messages import from_point
 from plangan_ros.models import cell_of_robot
 from plangan_ros.sim_arm import SimArm
@@ -33,6 +36,10 @@ class SimBridge(Node):
         self._window = Window(self._simulator.env, task.spec, task.camera) if parameters["viewer"] else None
         self._target: np.ndarray | None = None
 
+        if parameters["world"] and isinstance(task, ArmTask):
+            canvas, walls = markers.Canvas(self), load_world(parameters["world"], task.cell).walls
+            drawn = scene_markers.boxes("walls", walls, task.cell.table.height)
+            self.create_timer(1.0, lambda: canvas.draw(self._robot.frame, lambda: drawn), clock=steady_clock())
         self.create_subscription(PointStamped, "target", self._on_target, LATCHED)
         self.create_service(Reset, "reset", self._on_reset)
         self.get_logger().info(f"Simulating {task.name} in {'lockstep' if parameters['lockstep'] else 'real time'}")

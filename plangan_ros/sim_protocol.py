@@ -14,10 +14,13 @@ from std_msgs.msg import Header
 from plangan_core.runtime.protocol import CommandGate
 from plangan_core.sim.simulator import Simulator
 from plangan_core.tasks import Task
+from plangan_core.tasks.arm_task import ArmTask
 from plangan_ros import markers, scene_markers
-from plangan_ros.conventions import NEWEST_ONLY, WORLD_FRAME, steady_clock
+from plangan_ros.conventions import NEWEST_ONLY, WORLD_FRAME, given_parameters, steady_clock
 from plangan_ros.messages import observation_to_message
 from plangan_ros.msg import Command, Observation
+from plangan_ros.placement import Placement, end_effector_from_tip
+from plangan_ros.sim_description import SimDescription
 from plangan_ros.twins import TwinWatch
 
 _REPEAT_PERIOD_S = 0.01  # in lockstep, of the last observation
@@ -28,7 +31,7 @@ class SimProtocol:
         self, node: Node, task: Task, simulator: Simulator, parameters: Mapping[str, Any], show: Callable
     ) -> None:
         self._simulator, self._task, self._show = simulator, simulator.spec, show
-        self._shown, self._frame = task, parameters["frame"] if task.spec.cell else WORLD_FRAME
+        self._shown, self.frame = task, parameters["frame"] if task.spec.cell else WORLD_FRAME
         self._lockstep = parameters["lockstep"]
         self._gate = CommandGate(self._task.actions, max_age_steps=0 if self._lockstep else 1)
         # Simulated time starts at the wall's and goes on through resets, as tf and controllers need.
@@ -38,7 +41,12 @@ class SimProtocol:
         self._observations = node.create_publisher(Observation, "observation", 10)
         self._joint_states = node.create_publisher(JointState, "joint_states", 10)
         self._ticks = node.create_publisher(Clock, "/clock", NEWEST_ONLY) if parameters["publish_clock"] else None
-        self._canvas = markers.Canvas(node)
+        self._canvas, self._description = markers.Canvas(node), None
+        if isinstance(task, ArmTask) and task.spec.cell:
+            placement = Placement.from_parameters(parameters, given_parameters(node), task)
+            self._description = SimDescription(
+                node, task.cell, parameters, end_effector_from_tip(parameters, placement)
+            )
         node.create_subscription(Command, "command", self._on_command, NEWEST_ONLY)
         if self._lockstep:
             self.timer = node.create_timer(_REPEAT_PERIOD_S, self._publish, clock=steady_clock())
@@ -73,7 +81,7 @@ class SimProtocol:
     def _publish(self) -> None:
         simulator = self._simulator
         seconds, nanoseconds = divmod(self._time_ns, 10**9)
-        header = Header(stamp=Time(sec=seconds, nanosec=nanoseconds), frame_id=self._frame)
+        header = Header(stamp=Time(sec=seconds, nanosec=nanoseconds), frame_id=self.frame)
         if self._ticks:
             self._ticks.publish(Clock(clock=header.stamp))
         step = simulator.report(self._gate.episode, self._gate.step)
@@ -81,5 +89,7 @@ class SimProtocol:
         self._observations.publish(observation_to_message(header, self._task, step))
         names, positions, velocities = simulator.joint_states()
         self._joint_states.publish(JointState(header=header, name=names, position=positions, velocity=velocities))
-        self._canvas.draw(self._frame, lambda: scene_markers.scene(self._shown, simulator.observation))
+        if self._description:
+            self._description.show(header, dict(zip(names, positions, strict=True)))
+        self._canvas.draw(self.frame, lambda: scene_markers.scene(self._shown, simulator.observation))
         self._show()

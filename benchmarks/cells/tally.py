@@ -7,6 +7,7 @@ import numpy as np
 
 from plangan_core import Planner
 from plangan_core.cell_evaluation import Demand, Trial, run_trial
+from plangan_core.joints.stream import JointSettings
 from plangan_core.runtime.goal import Outcome
 from plangan_core.sim.cell_simulator import CellSimulator
 from plangan_core.sim.hardware import NoiseModel
@@ -20,10 +21,12 @@ class Tally(NamedTuple):
     touched: int  # and in which it or the tool touched a known obstacle
 
 
-def measure(planner: Planner, seeds: range, demand: Demand, noise: NoiseModel) -> Tally:
+def measure(
+    planner: Planner, seeds: range, demand: Demand, noise: NoiseModel, joints: JointSettings | None = None
+) -> Tally:
     cell = planner.task.cell
     assert cell is not None
-    simulator = CellSimulator(cell_task(cell, planner.task), World(), noise)
+    simulator = CellSimulator(cell_task(cell, planner.task), World(), noise, joints=joints)
     model, data = simulator.env.model, simulator.env.data
     obstacles = [model.geom(f"obstacle{index}").id for index in range(len(cell.obstacles))]
     trials, fell, touched = list[Trial](), set(), set()

@@ -2,8 +2,8 @@
 # Checked against the source of franka_ros2 3.4.0 (Jazzy), and not run on an arm.
 # For `cell.launch.py simulated:=false params_file:=...`. Units are metres, radians, seconds and newtons.
 # - That controller is a PD law on torque, with no integral term, so friction leaves the arm a little short.
-# - The plain joint_states is a 30 Hz copy. A cell needs no fingers, but a Fetch task does: relay
-#   franka_gripper/joint_states into joint_states_topic, and raise the gripper's state_publish_rate from 15 Hz.
+# - The plain joint_states is a 30 Hz copy. A cell needs no fingers, but a Fetch task does: for one,
+#   raise the gripper's state_publish_rate from 15 Hz.
 /**:
   ros__parameters:
     command_interface: joint_trajectory
@@ -14,6 +14,7 @@
       # z: 0.2  # from the flange to the tip, if the hand holds the tool; its grip point is at 0.1034
     trajectory_topic: fr3_arm_controller/joint_trajectory
     joint_states_topic: franka/joint_states
+    finger_states_topic: franka_gripper/joint_states
     wrench_topic: franka_robot_state_broadcaster/external_wrench_in_base_frame
     max_joint_acceleration: 3.75  # its MoveIt settings have 1.875 to 5, by joint
     gripper:

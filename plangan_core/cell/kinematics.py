@@ -8,6 +8,7 @@ import mujoco
 import numpy as np
 
 from plangan_core.cell.description import Chain, Tool
+from plangan_core.frames import Pose
 
 TIP = "tip"  # the name of a site at the tool's tip, whose z axis runs down the tool, and of the body that holds it
 
@@ -53,14 +54,19 @@ def new_scene() -> Any:
 class Kinematics:
     """Differential inverse kinematics for the tip's place and the tool's direction, which five joints can meet."""
 
-    def __init__(self, chain: Chain, tool: Tool, posture: np.ndarray) -> None:
-        """Spare joints are drawn toward `posture`, which is also where it starts."""
+    def __init__(self, chain: Chain, tool: Tool, posture: np.ndarray, *, hold_spin: bool = False) -> None:
+        """Spare joints are drawn toward `posture`, which is also where it starts.
+
+        With `hold_spin`, the tool also keeps the turn about its own axis that it starts with, as a gripper must.
+        """
         scene = new_scene()
         add_arm(scene, chain, tool)
         self.model = scene.compile()
         self._configuration = mink.Configuration(self.model, posture)
         self._tip = self._configuration.data.site(TIP)
-        self._tip_task = mink.FrameTask(TIP, "site", position_cost=1.0, orientation_cost=(_TILT_COST, _TILT_COST, 0))
+        turn_costs = _TILT_COST, _TILT_COST, _TILT_COST * hold_spin
+        self._tip_task = mink.FrameTask(TIP, "site", position_cost=1.0, orientation_cost=turn_costs)
+        self._held = self._upright() if hold_spin else None
         self._posture_task = mink.PostureTask(self.model, _POSTURE_COST, gain=0.05)
         self._posture_task.set_target(posture)
         self.max_speeds = np.array([joint.max_speed for joint in chain.joints])
@@ -82,6 +88,10 @@ class Kinematics:
         return np.array(self._tip.xpos)
 
     @property
+    def tip_pose(self) -> Pose:
+        return Pose(self.tip, self._tip.xmat.reshape(3, 3).copy())
+
+    @property
     def anchors(self) -> np.ndarray:
         """(joints, 3)."""
         return np.array(self._configuration.data.xanchor)
@@ -93,7 +103,9 @@ class Kinematics:
 
     def step(self, place: np.ndarray, seconds: float) -> np.ndarray:
         """Move the tip toward `place` as far as the joints' limits allow in this time. It gives their speeds."""
-        self._tip_task.set_target(mink.SE3(np.concatenate([self._upright(), place])))
+        self._tip_task.set_target(
+            mink.SE3(np.concatenate([self._upright() if self._held is None else self._held, place]))
+        )
         tasks = [self._tip_task, self._posture_task]
         speeds = mink.solve_ik(self._configuration, tasks, seconds, "daqp", damping=1e-8, limits=self._limits)
         self._configuration.integrate_inplace(speeds, seconds)
@@ -105,10 +117,14 @@ class Kinematics:
             if np.abs(self.step(place, 0.1) / self.max_speeds).max() < 0.03:
                 return
 
-    def level_speed(self) -> float:
-        """The metres a second at which the upright tool can move in every level direction. It is 0 at a singularity."""
+    def level_speed(self, joint_speeds: np.ndarray | None = None) -> float:
+        """The metres a second at which the upright tool can move in every level direction. It is 0 at a singularity.
+
+        `joint_speeds` take the place of the joints' own limits.
+        """
+        joint_speeds = self.max_speeds if joint_speeds is None else joint_speeds
         jacobian = self._configuration.get_frame_jacobian(TIP, "site")[:5]  # in the tool's frame, less its spin
-        weighted = np.array([1, 1, 1, _TILT_COST, _TILT_COST])[:, None] * jacobian * self.max_speeds
+        weighted = np.array([1, 1, 1, _TILT_COST, _TILT_COST])[:, None] * jacobian * joint_speeds
         shares = np.linalg.pinv(weighted, 1e-6)[:, :2]  # of each joint's top speed, for 1 m/s along x and y
         return float(1 / np.linalg.norm(shares, axis=1).max())
 

@@ -1,6 +1,7 @@
 """A real arm behind the control protocol. It never waits: it is fed measurements, commands and the time."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -16,8 +17,10 @@ from plangan_core.robot.tracker import FreezeWatch, OutlierGate
 from plangan_core.runtime.box import Box
 from plangan_core.runtime.protocol import CommandGate, Step
 from plangan_core.safety.layer import SafetyLayer, SafetySettings
+from plangan_core.safety.response import FIRST_GUESS_S
 
 TWIST_PERIOD_S = 0.02
+TRAJECTORY_LAG_S = 0.07  # a first guess at that of an arm behind `joints.stream`, which smooths its motion
 
 _STALE_PERIODS = 2.5  # the age at which a measurement stops the arm
 _OVERTIME_PERIODS = 0.5  # for which a command outlasts its step, while the next is on its way
@@ -37,6 +40,9 @@ class RobotSettings:
     max_force_n: float = 140.0
     tool_axis: str = "z"  # of the gripper's pose, along the fingers
     table_z_m: float | None = None  # in the robot's frame; None is as in the model's
+    table_leeway_m: float | None = None  # by which the object's height may be off at the start; None is the usual
+    lag_s: float = FIRST_GUESS_S  # a first guess at the arm's
+    tracker_latency_s: float = 0.0  # the least age of the object's pose on arrival, whatever its stamp says
 
     def __post_init__(self) -> None:
         if self.limits and not all(np.less(self.limits.low, self.limits.high)):
@@ -59,7 +65,7 @@ class RobotAdapter:
         task = skill.spec
         self._skill, self._task, self._settings = skill, task, settings
         self._step_m, self._limits = settings.metres_per_action or skill.step_m, settings.limits or skill.tool_limits
-        self._has_fingers = task.action_dim > 3
+        self.has_fingers = task.action_dim > 3
         # A speed limit stretches time and leaves the steps their size, so that the model's predictions still hold.
         self.period_s = max(task.control_period_s, self._step_m / settings.max_speed_m_s)
         self.layer = SafetyLayer(
@@ -69,6 +75,7 @@ class RobotAdapter:
                 tick_s=TWIST_PERIOD_S,
                 max_force_n=settings.max_force_n,
                 noise_m=settings.pose_noise_m,
+                lag_s=settings.lag_s,
             )
         )
         self._estimator = (
@@ -82,6 +89,9 @@ class RobotAdapter:
         self._gripper = Pose.level((0, 0, 0))
         self._tare: tuple[float, np.ndarray] | None = None  # when it was last taken, and the force then
         self._moved_at = self._stepped_at = self.step_due_at = -math.inf
+        # Each is told a time and a place: when the tool was measured, and when the object's pose arrived.
+        self.on_tool: Callable[[float, np.ndarray], object] = lambda time, position: None
+        self.on_object = self.on_tool
         self.outside_fault = ""  # a reason to hold that only the caller can see
         self.enable(False)
 
@@ -100,17 +110,19 @@ class RobotAdapter:
         monitor = self.layer.monitor
         if self._gripper_gate.admits(time, pose.position, monitor.noise_m, self._fastest_m_s):
             self._gripper = pose
+            self.on_tool(time, pose.position)
             self.layer.see_tool(time, pose.position)
             self._estimator.see_tool(time, pose.position, jumped=self._gripper_gate.jumped)
             if self._gripper_gate.jumped:
                 self.layer.restart()
 
-    def see_object(self, time: float, pose: Pose) -> None:
-        estimator = self._estimator
+    def see_object(self, time: float, pose: Pose, arrived_at: float = math.inf) -> None:
+        estimator, time = self._estimator, min(time, arrived_at - self._settings.tracker_latency_s)
         if self._object_gate.admits(time, pose.position, estimator.noise_m, self._fastest_m_s):
             closed = estimator.width_m < 0.7 * self._settings.max_width_m
             self._freeze.see(time, pose, self.layer.monitor.position(time) if closed else None)
             estimator.see_object(time, pose, jumped=self._object_gate.jumped)
+            self.on_object(arrived_at, pose.position)
 
     def see_fingers(self, time: float, width_m: float) -> None:
         self._estimator.see_fingers(time, width_m)
@@ -124,7 +136,7 @@ class RobotAdapter:
 
     def ages(self, now: float) -> dict[str, float]:
         ages = {"end effector": now - self.layer.monitor.seen_at, "object": now - self._estimator.object_seen_at}
-        return ages | ({"finger joints": now - self._estimator.fingers_seen_at} if self._has_fingers else {})
+        return ages | ({"finger joints": now - self._estimator.fingers_seen_at} if self.has_fingers else {})
 
     def silence(self, now: float) -> str | None:
         """Which measurement is missing or old, if any is."""
@@ -153,7 +165,7 @@ class RobotAdapter:
         return (
             self.silence(now)
             or self.fault()
-            or misplaced_object(self._skill, self.estimate(now).state, settings.table_z_m)
+            or misplaced_object(self._skill, self.estimate(now).state, settings.table_z_m, settings.table_leeway_m)
             or misplaced_tool(self._gripper, settings.tool_axis, self._limits)
         )
 
@@ -177,7 +189,7 @@ class RobotAdapter:
         if action.size:
             self._velocity, self._fingers = way / max(duration_s, needed_s, safe_s), action[3:]
             self._command_ends = self.step_due_at + _OVERTIME_PERIODS * self.period_s
-        if action.size and self._has_fingers:
+        if action.size and self.has_fingers:
             opening = self._settings.max_width_m * (action[3] > 0)  # the simulated fingers are this abrupt
             self._next_width_m = 0.0 if self._task.pushing else opening
             # Fingers that closed at the start of a stretched step would do so before they had got there.

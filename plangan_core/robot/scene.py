@@ -22,7 +22,9 @@ def tool_axis(name: str) -> np.ndarray:
     return AXES[name]
 
 
-def misplaced_object(skill: ArmSkill, state: State, table_z_m: float | None) -> str | None:
+def misplaced_object(
+    skill: ArmSkill, state: State, table_z_m: float | None, leeway_m: float | None = None
+) -> str | None:
     """`table_z_m` is the height that the table is said to have in the robot's frame, if that is not the model's."""
     cell, position, size_m = skill.cell, state.part.position, 2 * skill.cell.part.inner_radius
     between_fingers = math.dist(position, state.tool) < 0.7 * size_m and abs(state.width_m - size_m) < 0.3 * size_m
@@ -38,10 +40,10 @@ def misplaced_object(skill: ArmSkill, state: State, table_z_m: float | None) -> 
         )
     if from_file and state.part.rotation[2, 2] < math.cos(_MAX_TILT):
         return "the object's z axis does not point up: lay the part as the cell file draws it, or correct its tracker"
-    leeway_m = cell.part.pushed_at if from_file else _HEIGHT_LEEWAY_M
+    leeway_m = leeway_m or (cell.part.pushed_at if from_file else _HEIGHT_LEEWAY_M)
     if abs(excess_m := position[2] - cell.rest_height) > leeway_m:
         height = (cell.table.height if table_z_m is None else table_z_m) + excess_m
-        where = "the z of the table's center in the cell file" if from_file else "table.z"
+        where = "table.z, or the z of the table's center in the cell file," if from_file else "table.z"
         return (
             f"the object's centre is {abs(excess_m) * 100:.1f} cm {'above' if excess_m > 0 else 'below'} where the "
             f"model's {'part' if from_file else 'cube'} rests: if it lies on the table, set {where} to {height:.3f}"

@@ -1,9 +1,12 @@
 """A cell's task: its observation, and the sizes that follow from its part and its tool."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from plangan_core.cell.description import Cell
 from plangan_core.cell.free_space import PASSING_M, free_space
+from plangan_core.errors import InputError
 from plangan_core.runtime.box import Box
 from plangan_core.runtime.goal_space import Turning
 from plangan_core.runtime.pusher import Pusher
@@ -19,6 +22,8 @@ TOOL_THEN = slice(8, 10)  # x and y at that time
 UNSEEN = slice(10, 12)  # the tool's motion since, with what is commanded and still to come
 YAW_UNCERTAINTY = 12  # the standard error of the yaw, radians
 HIDDEN = 13  # 1 while the tracker has lost the part, and else 0
+
+MAX_TABLE_ERROR_M = 0.05
 
 _LEAST_PERIOD_S = 0.12  # in which a push shows in a tracker's poses
 _TOP_SPEED_M_S = 0.2
@@ -67,6 +72,18 @@ def cell_spec(cell: Cell, trained: TaskSpec | None = None) -> TaskSpec:
         cell=cell,
         turning=turning,
     )
+
+
+def at_table_height(task: TaskSpec, height_m: float) -> TaskSpec:
+    """For a table that is a little higher or lower than its cell says. The arm's reach is taken for the same."""
+    assert task.cell is not None
+    table = task.cell.table
+    if abs(height_m - table.height) > MAX_TABLE_ERROR_M:
+        raise InputError(
+            f"table.z is {height_m:g}, and the cell's table is at {table.height:g}: for more than "
+            f"{MAX_TABLE_ERROR_M:g} m, correct the cell file and give it as `cell`"
+        )
+    return cell_spec(replace(task.cell, table=replace(table, center=(*table.center[:2], height_m))), trained=task)
 
 
 def cell_pusher(task: TaskSpec) -> Pusher:

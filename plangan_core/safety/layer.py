@@ -14,7 +14,7 @@ import numpy as np
 from plangan_core.runtime.box import Box
 from plangan_core.runtime.protocol import SafetyReport, Stall, StallCause
 from plangan_core.safety.monitor import ContactMonitor
-from plangan_core.safety.response import ArmResponse
+from plangan_core.safety.response import FIRST_GUESS_S, ArmResponse
 from plangan_core.vectors import unit
 
 _MAX_LEAD_M = 0.0115  # of the commanded place over the measured one, less an allowance for noise
@@ -54,6 +54,7 @@ class SafetySettings:
     touch_force_n: float = 5.0  # below which a force sensor is taken to feel nothing
     noise_m: float = 0.0  # a first guess at that of the tool's measured place
     known_response: tuple[float, float] | None = None  # the arm's gain and its lag in seconds; None learns them
+    lag_s: float = FIRST_GUESS_S  # of an arm whose response is to be learned
 
 
 class _Stuck(NamedTuple):
@@ -68,12 +69,13 @@ class SafetyLayer:
 
     def __init__(self, settings: SafetySettings) -> None:
         self._settings, self._low, self._high = settings, np.array(settings.limits.low), np.array(settings.limits.high)
-        self.monitor = ContactMonitor(ArmResponse(settings.known_response), settings.noise_m)
+        self.monitor = ContactMonitor(ArmResponse(settings.known_response, settings.lag_s), settings.noise_m)
         self._force_n, self._felt_at = 0.0, -math.inf
         self._left_on_n = 0.0  # by the latest back-off
         self._force_on_way_n = 0.0  # averaged over the motion in `_way`
         self._now, self.age_s = -math.inf, 0.0  # the age is the newest measurement's, on average
         self.stall: Stall | None = None  # the latest
+        self.arm_speed_m_s = math.inf  # that the arm's joints allow where it is now, if that is known
         self.restart()
 
     def restart(self) -> None:
@@ -97,7 +99,7 @@ class SafetyLayer:
     def safe_speed_m_s(self) -> float:
         """The commanded speed at which a free tool stays within its lead."""
         within_lead_m_s = _CRUISE_SHARE * self._max_lead_m / (self.monitor.response.gain * self.blind_s)
-        return min(self._settings.max_speed_m_s, within_lead_m_s)
+        return min(self._settings.max_speed_m_s, self.arm_speed_m_s, within_lead_m_s)
 
     def report(self) -> SafetyReport:
         """Of the time since the last report."""
@@ -148,7 +150,9 @@ class SafetyLayer:
             kept = math.exp(-math.hypot(*move) / _WAY_M)
             self._force_on_way_n = self._force_n + kept * self._way.any() * (self._force_on_way_n - self._force_n)
             self._way = kept * self._way + move
-            velocity = self._within_lead(velocity, self._settings.max_speed_m_s, self._max_lead_m)
+            velocity = self._within_lead(
+                velocity, min(self._settings.max_speed_m_s, self.arm_speed_m_s), self._max_lead_m
+            )
         self.monitor.response.command(now, velocity)
         return velocity
 

@@ -6,7 +6,7 @@ from collections import deque
 import numpy as np
 
 _LAGS_S = np.geomspace(0.003, 0.6, 24)  # the candidates, which are all followed at once
-_FIRST_GUESS_S = 0.02
+FIRST_GUESS_S = 0.02
 _PRIOR_M2 = 0.003**2  # the weight of the guess that the gain is 1
 _LEARNED_M2 = 0.03**2  # the weight from which the gain and the lag can be relied on
 _MEMORY_M2 = 0.5**2  # the weight beyond which old motion fades
@@ -20,12 +20,12 @@ _COMMANDS_KEPT = 500
 class ArmResponse:
     """Times are seconds on one steady clock. A *travel* is the sum of the commanded motion so far, in metres."""
 
-    def __init__(self, known: tuple[float, float] | None = None) -> None:
+    def __init__(self, known: tuple[float, float] | None = None, guess_s: float = FIRST_GUESS_S) -> None:
         """A gain and a lag that are `known`, as a simulator's are, are not learned."""
         self._learning = known is None
         self._lags_s = _LAGS_S if known is None else np.array(known[1:])
         self.gains = np.ones_like(_LAGS_S) if known is None else np.array(known[:1])  # for each lag
-        self.best = int(np.abs(self._lags_s - _FIRST_GUESS_S).argmin())
+        self.best = int(np.abs(self._lags_s - guess_s).argmin())
         # From when, the travel until then, the velocity, and that velocity's history as each lag has smoothed it.
         at_rest = -1e9, np.zeros(3), np.zeros(3), np.zeros((len(self._lags_s), 3))
         self._commands = deque([at_rest], maxlen=_COMMANDS_KEPT)

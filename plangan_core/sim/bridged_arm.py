@@ -4,9 +4,13 @@ from collections.abc import Callable
 
 import numpy as np
 
+from plangan_core.cell.description import Cell
+from plangan_core.cell.kinematics import Kinematics
+from plangan_core.joints.stream import JointSettings, JointStream
 from plangan_core.robot.adapter import TWIST_PERIOD_S, RobotAdapter
 from plangan_core.runtime.protocol import Step
 from plangan_core.sim.hardware import PERIOD_S, Measurement, SimulatedHardware
+from plangan_core.sim.trajectory_hardware import TrajectoryHardware
 
 
 class BridgedArm:
@@ -31,17 +35,50 @@ class BridgedArm:
         adapter = self.adapter
         if adapter.enabled and (commanded or self._ticks % round(TWIST_PERIOD_S / PERIOD_S) == 0):
             self.twist, width_m = adapter.motion(self.now)
-            self.hardware.move(self.now, self.twist)
+            self._send(self.twist)
             if width_m is not None:
                 self.hardware.grip(width_m)
         self._ticks += 1
         for measurement in self.hardware.step(self.now):
-            time, tool, part, seen_width_m, force = self.spoil(measurement)
-            if force is not None:
-                adapter.see_force(time, force)
-            if tool is not None:
-                adapter.see_gripper(time, tool)
-            if part is not None:
-                adapter.see_object(time, part)
-            if seen_width_m is not None:
-                adapter.see_fingers(time, seen_width_m)
+            self._see(self.spoil(measurement))
+
+    def enable(self) -> None:
+        self.adapter.enable(True)
+
+    def _send(self, velocity: np.ndarray) -> None:
+        self.hardware.move(self.now, velocity)
+
+    def _see(self, measurement: Measurement) -> None:
+        adapter, (time, tool, part, width_m, force, _) = self.adapter, measurement
+        if force is not None:
+            adapter.see_force(time, force)
+        if tool is not None:
+            adapter.see_gripper(time, tool)
+        if part is not None:
+            adapter.see_object(time, part, self.now)
+        if width_m is not None:
+            adapter.see_fingers(time, width_m)
+
+
+class BridgedJoints(BridgedArm):
+    """The same, with joint states in and trajectories out."""
+
+    hardware: TrajectoryHardware
+
+    def __init__(
+        self, adapter: RobotAdapter, hardware: TrajectoryHardware, cell: Cell, settings: JointSettings
+    ) -> None:
+        super().__init__(adapter, hardware)
+        assert cell.arm is not None
+        tip = Kinematics(cell.arm, cell.tool, np.zeros(len(cell.arm.joints))).tip_pose
+        self.stream = JointStream(cell.arm, tip, np.zeros(3), adapter.layer, settings)
+
+    def enable(self) -> None:
+        super().enable()
+        self.stream.restart(self.now)
+
+    def _send(self, velocity: np.ndarray) -> None:
+        self.hardware.follow(self.now, self.stream.follow(self.now, velocity))
+
+    def _see(self, measurement: Measurement) -> None:
+        super()._see(measurement._replace(gripper=self.stream.see(measurement.joints or {})))

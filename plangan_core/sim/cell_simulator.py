@@ -1,15 +1,19 @@
-"""A cell's arm on the whole path that a real one takes: measurements, the estimate, the safety layer and twists."""
+"""A cell's arm on the whole path that a real one takes: measurements, the estimate, the safety layer and its output."""
+
+from dataclasses import replace
 
 import numpy as np
 
-from plangan_core.robot.adapter import RobotAdapter, RobotSettings
+from plangan_core.joints.stream import JointSettings
+from plangan_core.robot.adapter import TRAJECTORY_LAG_S, RobotAdapter, RobotSettings
 from plangan_core.robot.state import ArmSkill
 from plangan_core.runtime.protocol import HOLD, Step
-from plangan_core.sim.bridged_arm import BridgedArm
+from plangan_core.sim.bridged_arm import BridgedArm, BridgedJoints
 from plangan_core.sim.hardware import NoiseModel, SimulatedHardware
 from plangan_core.sim.joint_servo import JointServo
 from plangan_core.sim.simulator import Simulator
 from plangan_core.sim.starts import draw_start
+from plangan_core.sim.trajectory_hardware import TrajectoryHardware
 from plangan_core.sim.world import World
 
 _WARM_UP_S = 0.2  # of measurements, before the first step
@@ -18,8 +22,17 @@ _WARM_UP_S = 0.2  # of measurements, before the first step
 class CellSimulator(Simulator):
     """Its `env` is a `JointServo`, which knows the truth."""
 
-    def __init__(self, skill: ArmSkill, world: World, noise: NoiseModel, seed: int | None = None) -> None:
+    def __init__(
+        self,
+        skill: ArmSkill,
+        world: World,
+        noise: NoiseModel,
+        seed: int | None = None,
+        joints: JointSettings | None = None,
+    ) -> None:
+        """With `joints` the arm is sent trajectories, and not twists."""
         super().__init__(skill.spec, JointServo(skill.cell, world))
+        self._joints = joints
         self._skill, self._world, self._noise, self._rng = skill, world, noise, np.random.default_rng(seed)
         self.reset()
 
@@ -27,11 +40,9 @@ class CellSimulator(Simulator):
         """The safety layer is a new one, which has learned nothing of the arm, so that a seed replays exactly."""
         self._rng = self._rng if seed is None else np.random.default_rng(seed)
         self.env.place(*draw_start(self._skill.cell, self._world, self._rng, position))
-        adapter = RobotAdapter(self._skill, RobotSettings(pose_noise_m=self._noise.noise_m))
-        self.arm = BridgedArm(adapter, SimulatedHardware(self.env, self._noise, int(self._rng.integers(2**63))))
-        while self.arm.now < _WARM_UP_S + self._noise.latency_s:
-            self.arm.tick()
-        adapter.enable(True)
+        settings = RobotSettings(pose_noise_m=self._noise.noise_m)
+        self.arm = bridged(self._skill, settings, self.env, self._noise, int(self._rng.integers(2**63)), self._joints)
+        self.arm.enable()
         self._run_to_step()
 
     def step(self, command: np.ndarray | None) -> None:
@@ -52,3 +63,25 @@ class CellSimulator(Simulator):
             self.arm.tick()
         self._step = step
         self.observation, self.applied_action, self.safety = step.observation, step.applied_action, step.safety
+
+
+def bridged(
+    skill: ArmSkill,
+    settings: RobotSettings,
+    servo: JointServo,
+    noise: NoiseModel,
+    seed: int,
+    joints: JointSettings | None,
+) -> BridgedArm:
+    """An arm that has been measured for long enough to be enabled."""
+    if joints is None:
+        arm = BridgedArm(RobotAdapter(skill, settings), SimulatedHardware(servo, noise, seed))
+    else:
+        adapter, hardware = (
+            RobotAdapter(skill, replace(settings, lag_s=TRAJECTORY_LAG_S)),
+            TrajectoryHardware(servo, noise, seed),
+        )
+        arm = BridgedJoints(adapter, hardware, skill.cell, joints)
+    while arm.now < _WARM_UP_S + max(noise.latency_s, noise.tracker.latency_s if noise.tracker else 0.0):
+        arm.tick()
+    return arm

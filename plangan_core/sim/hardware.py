@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
@@ -16,6 +17,15 @@ _STEPS_PER_MEASUREMENT = 2
 
 
 @dataclass(frozen=True, kw_only=True)
+class Tracker:
+    """A camera that follows the part at a pace of its own."""
+
+    rate_hz: float = 15.0
+    latency_s: float = 0.04
+    stamps_on_arrival: bool = False  # so that its latency does not show in its stamps
+
+
+@dataclass(frozen=True, kw_only=True)
 class NoiseModel:
     command_timeout_s: float = 0.1
     gain: float = 1.0  # of the velocity
@@ -25,6 +35,7 @@ class NoiseModel:
     latency_s: float = 0.0  # of each measurement
     dropped: float = 0.0  # share of the measurements, and of the commands
     force_sensor: bool = False
+    tracker: Tracker | None = None  # None measures the part together with the arm
 
 
 class Measurement(NamedTuple):
@@ -35,6 +46,7 @@ class Measurement(NamedTuple):
     object: Pose | None
     width_m: float | None
     force: np.ndarray | None  # (3,), newtons on the gripper
+    joints: Mapping[str, float] | None = None  # of an arm that takes trajectories
 
 
 class Servo(Protocol):
@@ -80,6 +92,7 @@ class SimulatedHardware:
         self._velocity: np.ndarray = np.zeros(3)
         self._width_m = 0.0
         self._on_their_way: deque[Measurement] = deque()
+        self._frames_on_their_way: deque[Measurement] = deque()
 
     def move(self, now: float, velocity: np.ndarray) -> None:
         """From `now` on, even if the simulation has fallen behind that."""
@@ -92,20 +105,32 @@ class SimulatedHardware:
 
     def step(self, now: float) -> list[Measurement]:
         """Advance by `PERIOD_S`, to `now`, and give the measurements that arrive."""
+        noise, tracker = self._noise, self._noise.tracker
+        self._drive(now)
+        self._steps += 1
+        if self._steps % _STEPS_PER_MEASUREMENT == 0:
+            measurement = self._measure(now)
+            self._on_their_way.append(measurement._replace(object=None) if tracker else measurement)
+        arrived = _due(self._on_their_way, now - noise.latency_s)
+        if tracker is None:
+            return arrived
+        if self._steps * PERIOD_S * tracker.rate_hz % 1 < PERIOD_S * tracker.rate_hz - 1e-9:
+            self._frames_on_their_way.append(Measurement(now, None, self._measure(now).object, None, None))
+        frames = _due(self._frames_on_their_way, now - tracker.latency_s)
+        return arrived + [each._replace(time=now) if tracker.stamps_on_arrival else each for each in frames]
+
+    def _drive(self, now: float) -> None:
         noise = self._noise
         while self._later_commands and self._later_commands[0][1] < now - PERIOD_S / 2:
             self._command, self._commanded_at = self._later_commands.popleft()
         if now - self._commanded_at > noise.command_timeout_s:
             self._velocity = self._command = np.zeros(3)
-        kept = math.exp(-PERIOD_S / noise.lag_s) if noise.lag_s else 0.0
-        self._velocity = kept * self._velocity + (1 - kept) * noise.gain * self._command
+        self._velocity = self._lagging(self._velocity, noise.gain * self._command)
         self._servo.drive(self._velocity, self._width_m, PERIOD_S)
 
-        self._steps += 1
-        if self._steps % _STEPS_PER_MEASUREMENT == 0:
-            self._on_their_way.append(self._measure(now))
-        due = sum(now - each.time > noise.latency_s - PERIOD_S / 2 for each in self._on_their_way)
-        return [self._on_their_way.popleft() for _ in range(due)]
+    def _lagging(self, present: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+        kept = math.exp(-PERIOD_S / self._noise.lag_s) if self._noise.lag_s else 0.0
+        return kept * present + (1 - kept) * wanted
 
     def _measure(self, now: float) -> Measurement:
         servo = self._servo
@@ -124,3 +149,8 @@ class SimulatedHardware:
 
     def _arrives(self) -> bool:
         return bool(self._rng.random() >= self._noise.dropped)
+
+
+def _due(queue: deque[Measurement], taken_by: float) -> list[Measurement]:
+    count = sum(each.time < taken_by + PERIOD_S / 2 for each in queue)
+    return [queue.popleft() for _ in range(count)]

@@ -39,6 +39,8 @@ class JointServo:
         self._cell, self._world, self._posture = cell, world, np.array(cell.reach.posture)
         self._kinematics = Kinematics(cell.arm, cell.tool, self._posture)
         self._joints = [self.model.joint(joint.name).qposadr[0] for joint in cell.arm.joints]
+        self._freedoms = [self.model.joint(joint.name).dofadr[0] for joint in cell.arm.joints]
+        self.joint_names = tuple(joint.name for joint in cell.arm.joints)
         self._tip = self.data.site(TIP)
 
     def place(self, tool: np.ndarray, part: np.ndarray, yaw: float) -> None:
@@ -60,13 +62,17 @@ class JointServo:
         error = self.setpoint + velocity * seconds - self._tip.xpos
         self.setpoint = self._tip.xpos + error.clip(-_MAX_FOLLOWING_ERROR_M, _MAX_FOLLOWING_ERROR_M)
         speeds = self._kinematics.step(self.setpoint, seconds)
-        targets, positions = self._kinematics.joints + (_DAMPING_S - _LAG_S) * speeds, self.data.qpos[self._joints]
-        lead = _DAMPING_S * self._kinematics.max_speeds  # at which a servo that is catching up is at its top speed
-        self.data.ctrl[:] = targets.clip(positions - lead, positions + lead)
-        if self._world.patches:
-            patch = self._world.patch_under(self.data.body(scenes.PART).xpos[:2])
-            scenes.set_part_friction(self.model, (patch or self._cell.part).friction)
-        mujoco.mj_step(self.model, self.data, round(seconds / scenes.TIMESTEP_S))
+        self._servo(self._kinematics.joints, speeds, seconds)
+
+    def follow(self, positions: np.ndarray, speeds: np.ndarray, seconds: float) -> None:
+        """In place of `drive`, for joints that are commanded from outside."""
+        self._kinematics.joints = positions
+        self.setpoint = self._kinematics.tip
+        self._servo(positions, speeds, seconds)
+
+    def joint_state(self) -> tuple[np.ndarray, np.ndarray]:
+        """Positions and velocities."""
+        return self.data.qpos[self._joints], self.data.qvel[self._freedoms]
 
     def tool_pose(self) -> Pose:
         return Pose(self._tip.xpos.copy(), self._tip.xmat.reshape(3, 3).copy())
@@ -79,6 +85,15 @@ class JointServo:
 
     def force(self) -> np.ndarray:
         return force_on([self.model.body(TIP).id], self.model, self.data)
+
+    def _servo(self, wanted: np.ndarray, speeds: np.ndarray, seconds: float) -> None:
+        targets, positions = wanted + (_DAMPING_S - _LAG_S) * speeds, self.data.qpos[self._joints]
+        lead = _DAMPING_S * self._kinematics.max_speeds  # at which a servo that is catching up is at its top speed
+        self.data.ctrl[:] = targets.clip(positions - lead, positions + lead)
+        if self._world.patches:
+            patch = self._world.patch_under(self.data.body(scenes.PART).xpos[:2])
+            scenes.set_part_friction(self.model, (patch or self._cell.part).friction)
+        mujoco.mj_step(self.model, self.data, round(seconds / scenes.TIMESTEP_S))
 
     def _way_round_base(self, start: np.ndarray, end: np.ndarray) -> np.ndarray:
         """(waypoints, 2), on a spiral about the first joint: a straight line might pass through the arm."""

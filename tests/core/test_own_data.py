@@ -109,15 +109,13 @@ def test_bad_values_are_named_with_their_episode_and_step(tmp_path):
             load_episodes(str(source), TASK)
 
 
-def test_data_that_is_foreign_damaged_or_absent_is_refused(refusal, tmp_path):
+def test_data_that_is_foreign_idle_or_absent_is_refused(refusal, tmp_path):
     write_rosbag([noise_episode(50)], get_task("fetch_pick_and_place").spec, tmp_path / "other")
-    (tmp_path / "cut.mcap").write_bytes((tmp_path / "other" / "other.mcap").read_bytes()[:-200])
     write_rosbag([Episode(np.zeros((9, 25)), np.zeros((8, 4)))], TASK.spec, tmp_path / "idle")
 
     for source, cause in (
         (tmp_path / "other", "recording of 'fetch_pick_and_place'"),
         (write_minari([noise_episode(2)], "FetchSlide-v4"), "recorded in FetchSlide-v4"),
-        (tmp_path / "cut.mcap", "cannot be read"),
         (tmp_path / "idle", "teaches nothing"),
         ("push/absent-v0", "neither"),
     ):

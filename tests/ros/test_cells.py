@@ -62,7 +62,11 @@ def test_robot_bridge_drives_another_arm_than_the_model_s_own_and_explore_record
 
 @pytest.mark.parametrize(
     ("parameters", "cause"),
-    [({"table.z": 0.1}, "'table.z' is the cell's to give"), ({"model": "fetch_push"}, "trained on a cell file")],
+    [
+        ({"table.x": 0.1}, "'table.x' is the cell's to give"),
+        ({"table.z": 0.1}, "correct the cell file"),
+        ({"model": "fetch_push"}, "trained on a cell file"),
+    ],
 )
 def test_a_parameter_that_contradicts_the_cell_is_refused(rig, cell_run, parameters, cause):
     command = node_command("robot_bridge", rig.namespace, **{"task": "cell", "model": cell_run} | parameters)

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from geometry_msgs.msg import Point, Pose, PoseStamped, Quaternion, TransformStamped, TwistStamped, Vector3
 from rclpy.duration import Duration
-from rclpy.time import Time
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64, Header
+from tf2_msgs.msg import TFMessage
 
 from plangan_core.data.sources import load_episodes
 from plangan_core.tasks import get_task
@@ -17,6 +17,7 @@ from plangan_ros.action import ReachGoal
 from plangan_ros.messages import from_point
 from plangan_ros.msg import Command
 from plangan_ros.processes import node_command
+from tests.ros.conftest import KEPT
 
 Code = ReachGoal.Result
 FLAWS = {"arm.pose_noise": 0.002, "arm.latency": 0.04, "arm.dropped": 0.05}
@@ -93,21 +94,25 @@ def test_a_scene_that_cannot_be_trusted_is_named_and_the_arm_is_not_enabled(rig)
     rig.enable()
 
 
-def test_with_tf2_a_camera_s_poses_are_transformed_and_the_model_s_frame_is_published(rig):
-    tf2_ros = pytest.importorskip("tf2_ros", reason="tf2 is not installed: it is not among the ROS 2 wheels")
+def test_a_camera_s_poses_are_transformed_and_the_model_s_frame_is_published(rig):
     camera = TransformStamped(header=Header(frame_id="base_link"), child_frame_id="overhead")
     camera.transform.translation, camera.transform.rotation = Vector3(x=-0.2, y=1.2, z=0.05), UPSIDE_DOWN
-    tf2_ros.StaticTransformBroadcaster(rig.client).sendTransform(camera)
-    rig.listener = tf2_ros.TransformListener(buffer := tf2_ros.Buffer(), rig.client)
+    rig.client.create_publisher(TFMessage, "tf_static", KEPT).publish(TFMessage(transforms=[camera]))
+    links = {}
+    rig.client.create_subscription(
+        TFMessage,
+        "tf_static",
+        lambda heard: links.update((each.child_frame_id, each) for each in heard.transforms),
+        KEPT,
+    )
     rig.start("robot_bridge", finger_joints="finger", model_frame="ours", **TABLE)
     play_still_robot(rig, frame="overhead")
 
     rig.enable()
 
     np.testing.assert_allclose(from_point(rig.watch(1)[0].achieved), [1.2, 0.85, 0.425])
-    rig.client.spin_until(lambda: buffer.can_transform("base_link", "ours", Time()))
-    origin = buffer.lookup_transform("base_link", "ours", Time()).transform.translation
-    np.testing.assert_allclose(from_point(origin), [-1.3, -0.25, -0.4], atol=1e-9)
+    rig.client.spin_until(lambda: "ours" in links)
+    np.testing.assert_allclose(from_point(links["ours"].transform.translation), [-1.3, -0.25, -0.4], atol=1e-9)
 
 
 def test_nothing_is_sent_until_it_is_enabled_and_then_a_goal_is_reached_through_every_flaw(rig):

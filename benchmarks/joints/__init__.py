@@ -1,0 +1,1 @@
+"""An arm that is driven by joint trajectories."""

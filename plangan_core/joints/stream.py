@@ -1,0 +1,167 @@
+"""Turns the tool's velocity into short joint trajectories, each of which goes on from the last and ends at rest.
+
+`joint_trajectory_controller` starts a new trajectory from the measured state, which makes a stream stop and start. But
+it does so only until the first point is due. So each trajectory here begins a moment ago, on the one before.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from plangan_core.cell.description import Chain, Tool
+from plangan_core.cell.kinematics import Kinematics
+from plangan_core.errors import InputError
+from plangan_core.frames import Pose
+from plangan_core.joints.trajectory import Trajectory
+from plangan_core.robot.adapter import TWIST_PERIOD_S
+from plangan_core.runtime.protocol import StallCause
+from plangan_core.safety.layer import SafetyLayer
+
+_SMOOTHING_S = 0.06  # the time constant with which the tool follows its commanded place
+_PAST_S = 0.02  # so that the first point is due even by a clock that is a little behind
+_CRUISE_S = 0.04  # after a tick, for which the speed is kept in case the next trajectory is late
+_BRAKING_S = 0.09  # at most, which sets a joint's top speed. With the tick and the cruise, that is 0.15 s to rest.
+_SPEED_SHARE = 0.9  # of the joint speed that can be reached within the smoothing time
+_LEAST_SPEED_M_S = 0.01  # so that the tool can creep away from a singularity
+_MOST_AHEAD_M = 0.04  # of the commanded place over the trajectory's
+_MOVED_BY_OTHERS, _ASTRAY = 0.01, 0.3  # radians: at rest, and from the trajectory at any time
+_SETTLED_S = 0.5
+_STILL = 1e-4  # radians a second
+_HELD_SPEED = 3.0  # radians a second, of a held joint that is given a new position
+_NO_TOOL = Tool(diameter=0.0, length=0.0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class JointSettings:
+    max_acceleration: float = 8.0  # radians a second squared
+    held_joints: tuple[str, ...] = ()  # the controller's other joints
+    hold_spin: bool = False
+
+
+class JointStream:
+    """Vectors and poses are in the arm's base frame, and times are seconds on the arm's clock."""
+
+    def __init__(
+        self, chain: Chain, flange: Pose, tip: np.ndarray, layer: SafetyLayer, settings: JointSettings
+    ) -> None:
+        """`flange` is the tool's frame with every joint at zero, and `tip` is in that frame."""
+        self._chain = replace(chain, flange=tuple((flange.position + flange.rotation @ tip).tolist()))
+        self._layer, self._settings, self._count = layer, settings, len(chain.joints)
+        self.names = (*(joint.name for joint in chain.joints), *settings.held_joints)
+        if len(set(self.names)) < len(self.names):
+            raise InputError(f"held_joints must not repeat, nor lead to tool_frame as {self.names[: self._count]} do")
+        self._low, self._high = np.array([joint.limits or (-math.inf, math.inf) for joint in chain.joints]).T
+        self._measuring = Kinematics(self._chain, _NO_TOOL, np.zeros(self._count))
+        self._flange_in_tip = self._measuring.tip_pose.inverse() @ flange
+        self._top_speeds = np.minimum(self._measuring.max_speeds, settings.max_acceleration * _BRAKING_S)
+        self._cruise_speeds = np.minimum(self._top_speeds, settings.max_acceleration * _SMOOTHING_S) * _SPEED_SHARE
+        self._measured: dict[str, float] = {}
+        self._held_targets: dict[str, float] = {}
+        self._latest: Trajectory | None = None
+
+    def see(self, positions: Mapping[str, float]) -> Pose | None:
+        """Take any joints' measured positions. If all of the arm's are among them, it gives the tool's frame."""
+        ours = {name: positions[name] for name in self.names if name in positions}
+        if not all(map(math.isfinite, ours.values())):
+            raise InputError("a joint's position is not finite")
+        self._measured |= ours
+        if not ours.keys() >= set(self.names[: self._count]):
+            return None
+        self._measuring.joints = np.array([ours[name] for name in self.names[: self._count]])
+        return self._measuring.tip_pose @ self._flange_in_tip
+
+    def refusal(self) -> str | None:
+        """Why no trajectory can begin, if none can."""
+        if missing := [name for name in self.names if name not in self._measured]:
+            return f"joint_states has not given {', '.join(missing)}"
+        for joint, position in zip(self._chain.joints, self._measuring.joints, strict=True):
+            if joint.limits and not joint.limits[0] <= position <= joint.limits[1]:
+                return f"{joint.name} is at {position:.3f}, outside its limits in robot_description: move it back"
+        return None
+
+    def hold_at(self, name: str, position: float) -> None:
+        """Move one of the held joints."""
+        self._held_targets[name] = position
+
+    def restart(self, now: float) -> None:
+        """Begin from the measured joints, at rest."""
+        self._kinematics = Kinematics(self._chain, _NO_TOOL, self._measuring.joints, hold_spin=self._settings.hold_spin)
+        self._held_targets, self._stall = {}, self._layer.stall
+        self._start_from_measured(now, np.array([self._measured[name] for name in self.names]))
+
+    def follow(self, now: float, velocity: np.ndarray) -> Trajectory:
+        """Call this at every tick. The tool's commanded place moves at `velocity` until the next call."""
+        assert self._latest is not None
+        self._setpoint = self._setpoint + self._velocity * min(now - self._commanded_at, _CRUISE_S + TWIST_PERIOD_S)
+        self._velocity, self._commanded_at = velocity, now
+        self._active |= bool(velocity.any())
+        if self._has_gone_astray(now):
+            self._start_from_measured(now, self._measured_near(self._latest.at(now)[0]))
+            self._layer.restart()
+        kinematics, positions = self._kinematics, self._latest.at(now)[0][: self._count]
+        kinematics.joints = positions
+        self._layer.arm_speed_m_s = max(_LEAST_SPEED_M_S, kinematics.level_speed(self._cruise_speeds))
+        self._setpoint = kinematics.tip + (self._setpoint - kinematics.tip).clip(-_MOST_AHEAD_M, _MOST_AHEAD_M)
+        # A tool that starts a little tilted is stood upright only once it is told to move.
+        speeds = kinematics.step(self._setpoint + velocity * TWIST_PERIOD_S, _SMOOTHING_S) * self._active
+        room = np.where(speeds > 0, self._high - positions, positions - self._low)
+        allowed = np.minimum(self._top_speeds, room.clip(min=1e-9) / (TWIST_PERIOD_S + _CRUISE_S + _BRAKING_S))
+        return self._toward(now, speeds / max(1.0, np.abs(speeds / allowed).max()))  # all alike, to keep the direction
+
+    def brake(self, now: float) -> Trajectory:
+        """As soon as the joints can."""
+        assert self._latest is not None
+        speeds = self._latest.at(now)[1][: self._count]
+        return self._emit(now, [self._braking_s(speeds)], [0 * speeds])
+
+    def _toward(self, now: float, wanted: np.ndarray) -> Trajectory:
+        assert self._latest is not None
+        speeds = self._latest.at(now)[1][: self._count]
+        change = wanted - speeds
+        speeds = speeds + change / max(1.0, np.abs(change).max() / (self._settings.max_acceleration * TWIST_PERIOD_S))
+        return self._emit(now, [TWIST_PERIOD_S, _CRUISE_S, self._braking_s(speeds)], [speeds, speeds, 0 * speeds])
+
+    def _braking_s(self, speeds: np.ndarray) -> float:
+        return max(TWIST_PERIOD_S, float(np.abs(speeds).max()) / self._settings.max_acceleration)
+
+    def _emit(self, now: float, durations: list[float], speeds: list[np.ndarray]) -> Trajectory:
+        """From the present state, with an even acceleration to each of these speeds in turn."""
+        assert self._latest is not None
+        points = [self._latest.at(now - _PAST_S), self._latest.at(now)]
+        held = zip(self._settings.held_joints, points[1][0][self._count :], strict=True)
+        to_go = np.array([self._held_targets.get(name, position) - position for name, position in held])
+        held_speeds = (to_go / sum(durations)).clip(-_HELD_SPEED, _HELD_SPEED)
+        for index, (duration, arm_speeds) in enumerate(zip(durations, speeds, strict=True), 1):
+            (positions, before), after = points[-1], np.append(arm_speeds, held_speeds * (index < len(durations)))
+            points.append((positions + (before + after) / 2 * duration, after))
+        times = now + np.cumsum([-_PAST_S, _PAST_S, *durations])
+        self._latest = Trajectory(self.names, times, *map(np.array, zip(*points, strict=True)))
+        return self._latest
+
+    def _start_from_measured(self, now: float, positions: np.ndarray) -> None:
+        self._latest = Trajectory(self.names, np.array([now]), positions[None], np.zeros((1, len(positions))))
+        self._setpoint, self._velocity, self._commanded_at = self._measuring.tip, np.zeros(3), now
+        self._active, self._moving_at, self._rested = False, -math.inf, positions[: self._count]
+
+    def _has_gone_astray(self, now: float) -> bool:
+        """Whether the arm has not followed, or has been moved by hand. It would jump when its controller came back."""
+        assert self._latest is not None
+        (positions, speeds), stall, layer = self._latest.at(now), self._stall, self._layer
+        measured, self._stall = self._measured_near(positions)[: self._count], layer.stall
+        if self._velocity.any() or np.abs(speeds[: self._count]).max() > _STILL:
+            self._moving_at = now
+        if now - self._moving_at < _SETTLED_S:
+            self._rested = measured
+        return bool(
+            (layer.stall is not stall and layer.stall and layer.stall.cause is StallCause.NO_RESPONSE)
+            or np.abs(measured - self._rested).max() > _MOVED_BY_OTHERS
+            or np.abs(measured - positions[: self._count]).max() > _ASTRAY
+        )
+
+    def _measured_near(self, positions: np.ndarray) -> np.ndarray:
+        """A driver may wrap the reading of an endless joint. Held joints stay as commanded."""
+        ours, measured = positions[: self._count], self._measuring.joints
+        turns = np.where(np.isinf(self._high), np.round((ours - measured) / math.tau), 0)
+        return np.append(measured + turns * math.tau, positions[self._count :])

@@ -1,0 +1,8 @@
+macro(stand_in dependency)
+  find_package(ament_cmake REQUIRED)
+  find_package(rosidl_default_generators REQUIRED)
+  find_package(${dependency} REQUIRED)
+  rosidl_generate_interfaces(${PROJECT_NAME} ${ARGN} DEPENDENCIES ${dependency})
+  include(../../../scripts/numpy_includes.cmake)
+  ament_package()
+endmacro()
