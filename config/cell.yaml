@@ -1,4 +1,5 @@
 # Your arm, for `cell.launch.py simulated:=false params_file:=...`. The table and the limits come from the model's cell.
+# This one takes twists: config/arms has files for drivers that take trajectories.
 # These are the defaults. Units are metres, seconds and newtons.
 /**:
   ros__parameters:

@@ -16,6 +16,9 @@
     routes: ""
     planner_timeout: 8.0
 
+    # calibrate
+    out: ""
+
     # sim_bridge
     world: ""
     lockstep: false

@@ -21,6 +21,20 @@
     max_width: 0.1
     model_frame: plangan_world  # with several robots, give each its own
 
+    command_interface: twist  # or joint_trajectory, as in the files of config/arms
+    tool_frame: ""  # a link of robot_description or, with twists, a tf frame in place of end_effector_pose
+    object_frame: ""  # a tf frame in place of object_pose
+    object_offset: {x: 0.0, y: 0.0, z: 0.0, roll: 0.0, pitch: 0.0, yaw: 0.0}  # from there to the object's centre
+    trajectory_topic: joint_trajectory
+    joint_states_topic: joint_states
+    finger_states_topic: ""
+    wrench_topic: wrench
+    held_joints: ""
+    max_joint_acceleration: 8.0
+    gripper: {interface: width, name: gripper_command, joint: "", open: 0.0, closed: 0.0, max_effort: 0.0}
+    tracker_latency: 0.0
+    arm_lag: 0.0
+
     max_speed: 0.25
     max_force: 140.0  # newtons, if the arm publishes `wrench`
     metres_per_action: 0.033
@@ -41,3 +55,4 @@
       latency: 0.0
       dropped: 0.0
       force_sensor: false
+    tracker: {rate: 0.0, latency: 0.04, stamps_on_arrival: false}  # likewise

@@ -14,6 +14,7 @@ from plangan_core.errors import InputError
 from plangan_core.runtime.planner import Planner
 from plangan_core.runtime.session import PROVIDERS
 from plangan_core.tasks import TASKS, Task, get_task
+from plangan_core.tasks.task import physics_of
 
 PlannerT = TypeVar("PlannerT", bound=Planner)
 
@@ -86,14 +87,9 @@ def stored_task(name: str | Cell, reference: str | None) -> Task:
         raise InputError(f"this model's environment is in a module: if you trust it, add --task {name}")
     task = get_task(reference or name)
     its_env_id = TASKS[name].env_id if name in TASKS else name
-    if task.name != name and _physics(task.env_id) != _physics(its_env_id):
+    if task.name != name and physics_of(task.env_id) != physics_of(its_env_id):
         raise InputError(f"this model is for {name}, but --task {reference} runs {task.env_id}")
     return task
-
-
-def _physics(env_id: str) -> str:
-    """An environment is the same whichever module registers it, and whichever reward it gives."""
-    return env_id.rpartition(":")[2].replace("Dense", "")
 
 
 def add_task_argument(parser: argparse.ArgumentParser) -> None:

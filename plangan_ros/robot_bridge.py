@@ -140,10 +140,11 @@ class RobotBridge(Node):
 
     def _fault(self) -> str | None:
         adapter, now = self._adapter, self._time.now()
+        fault: str | None
         if adapter.enabled:
             fault = adapter.silence(now) or adapter.fault()
         else:
-            fault = self._arm.refusal() or adapter.refusal(now) or (self._gripper and self._gripper.refusal())
+            fault = self._arm.refusal() or adapter.refusal(now) or (self._gripper.refusal() if self._gripper else None)
         return self._twins.fault or (fault and "; ".join([fault, *self._inputs.refusals.values()]))
 
     def _health(self) -> Health:

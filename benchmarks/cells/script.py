@@ -13,7 +13,7 @@ from plangan_core.runtime.planner import Plan
 class ScriptedPusher(Planner):
     """It is told the part's size and the tool's. It is loaded as a model is, and runs in the same goal loop."""
 
-    def plan(self, observation: np.ndarray, goal: np.ndarray, tolerance_m: float) -> Plan:
+    def plan(self, observation: np.ndarray, goal: np.ndarray, tolerance_m: float, angle_tolerance: float = 0.0) -> Plan:
         pushing, arm = self.task.pushing, self.task.arm
         assert pushing is not None
         assert arm is not None

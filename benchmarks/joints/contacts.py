@@ -1,6 +1,7 @@
 """With trajectories out: how far the arm presses on an unseen wall, and how often it stops for nothing."""
 
 import argparse
+import math
 import tempfile
 from collections import Counter
 from dataclasses import replace
@@ -63,14 +64,14 @@ def at_a_wall(arm: str, seed: int) -> Verdict:
                 break
         except InputError:  # the part would start in the wall
             continue
-    servo, depths, pasts, through = simulator.env, [], [], []
+    servo, depths, pasts, through = simulator.env, list[float](), list[float](), list[bool]()
     wall_geom = servo.model.geom("wall0").id
 
     def audit(measurement: Measurement) -> Measurement:
         contacts, tool = servo.data.contact, servo.tool_pose().position
         if (at_wall := (contacts.geom == wall_geom).any(1)).any():
             depths.append(max(0.0, -contacts.dist[at_wall].min()))
-            pasts.append(np.linalg.norm(servo.setpoint - tool) + depths[-1])
+            pasts.append(math.dist(servo.setpoint, tool) + depths[-1])
         through.extend(
             covers(wall, at[:2]) and at[2] < wall.size[2] - 0.005 for at in (tool, servo.part_pose().position)
         )

@@ -57,8 +57,8 @@ def under_each_condition(job: Job) -> Rows:
 def in_a_random_cell(job: Job) -> Rows:
     values = point_cases.random_cell(int(job.name), job.folder / f"{job.name} files", draw_cell)
     planner, seconds = planner_in(job.folder, job.name, values, job.seeds.start)
-    part = planner.task.cell and planner.task.cell.part
-    assert part is not None
+    assert planner.task.cell is not None
+    part = planner.task.cell.part
     shape = "convex" if (outline := shapely.Polygon(part.outline)).area > 0.99 * outline.convex_hull.area else "concave"
     name = f"{job.name}: {100 * pdist(part.corners).max():.0f} cm, {shape}, {len(part.outline)} corners"
     return [[name, f"{seconds:.0f}", values["arm"], *summarise(measure(planner, job.seeds, Demand(), NOISE))]]

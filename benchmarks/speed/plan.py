@@ -119,6 +119,7 @@ def product_work(trainer: PlanGanTrainer) -> int:
 def compare(run: Path, episodes: int, device: str) -> None:
     checkpoint = Checkpoint.read(run / CHECKPOINT_FILE)
     ours, paper = checkpoint.trainer(TASK), untrained("paper")
+    assert isinstance(ours, PlanGanTrainer)
     measured = {
         ("compact", "ONNX Runtime"): in_episodes(Planner.load(run, 0, device).act, episodes),
         ("compact", "eager PyTorch"): in_episodes(in_torch(ours), episodes),

@@ -38,7 +38,7 @@ class ArmDescription:
                 if joint.prismatic
                 else Pose(offset, Rotation.from_rotvec(motion).as_matrix())
             )
-            links.append(Link(*self._links[index : index + 2], pose))
+            links.append(Link(self._links[index], self._links[index + 1], pose))
         return links
 
     def urdf(self) -> str:

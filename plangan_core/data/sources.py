@@ -14,7 +14,7 @@ from plangan_core.data.episodes import Episode
 from plangan_core.data.rosbag import read_rosbag, read_rosbag_tracks
 from plangan_core.errors import InputError
 from plangan_core.runtime.spec import TaskSpec
-from plangan_core.tasks.task import Task
+from plangan_core.tasks.task import Task, physics_of
 
 T = TypeVar("T")
 
@@ -52,7 +52,7 @@ def _read_minari(folder: Path, task: Task, convert: Callable[[EpisodeData, TaskS
     try:
         dataset = MinariDataset(folder)
         require_within_limit(dataset.total_steps, folder)
-        if dataset.env_spec and _physics(dataset.env_spec.id) != _physics(task.env_id):
+        if dataset.env_spec and physics_of(dataset.env_spec.id) != physics_of(task.env_id):
             raise InputError(f"{folder} was recorded in {dataset.env_spec.id}, but {task.name} is {task.env_id}")
         return [convert(each, task.spec, f"{folder}, episode {each.id}") for each in dataset if len(each)]
     except InputError:
@@ -61,11 +61,6 @@ def _read_minari(folder: Path, task: Task, convert: Callable[[EpisodeData, TaskS
         raise InputError(f"{folder} is in a format that needs another package: {error}") from error
     except (KeyError, OSError, ValueError) as error:
         raise InputError(f"{folder} cannot be read as a Minari dataset: {error!r}") from error
-
-
-def _physics(env_id: str) -> str:
-    """The id without its module or its kind of reward, neither of which changes the steps."""
-    return env_id.rpartition(":")[2].replace("Dense", "")
 
 
 def _minari_episode(episode: EpisodeData, spec: TaskSpec, name: str) -> Episode:

@@ -60,6 +60,7 @@ class JointStream:
         self._measured: dict[str, float] = {}
         self._held_targets: dict[str, float] = {}
         self._latest: Trajectory | None = None
+        self._setpoint, self._velocity, self._commanded_at, self._active = np.zeros(3), np.zeros(3), 0.0, False
 
     def see(self, positions: Mapping[str, float]) -> Pose | None:
         """Take any joints' measured positions. If all of the arm's are among them, it gives the tool's frame."""
@@ -106,22 +107,20 @@ class JointStream:
         self._setpoint = kinematics.tip + (self._setpoint - kinematics.tip).clip(-_MOST_AHEAD_M, _MOST_AHEAD_M)
         # A tool that starts a little tilted is stood upright only once it is told to move.
         speeds = kinematics.step(self._setpoint + velocity * TWIST_PERIOD_S, _SMOOTHING_S) * self._active
-        room = np.where(speeds > 0, self._high - positions, positions - self._low)
-        allowed = np.minimum(self._top_speeds, room.clip(min=1e-9) / (TWIST_PERIOD_S + _CRUISE_S + _BRAKING_S))
-        return self._toward(now, speeds / max(1.0, np.abs(speeds / allowed).max()))  # all alike, to keep the direction
+        room = np.array([positions - self._low, self._high - positions]).clip(min=1e-9)
+        down, up = np.minimum(self._top_speeds, room / (TWIST_PERIOD_S + _CRUISE_S + _BRAKING_S))
+        # All are slowed alike, to keep the tool's direction. Only a joint that nears its limit may brake by itself.
+        wanted = speeds / max(1.0, (speeds / up).max(), (speeds / -down).max())
+        before, most = self._latest.at(now)[1][: self._count], self._settings.max_acceleration * TWIST_PERIOD_S
+        speeds = before + (wanted - before) / max(1.0, np.abs(wanted - before).max() / most)
+        speeds = speeds.clip(-down, up).clip(before - most, before + most)
+        return self._emit(now, [TWIST_PERIOD_S, _CRUISE_S, self._braking_s(speeds)], [speeds, speeds, 0 * speeds])
 
     def brake(self, now: float) -> Trajectory:
         """As soon as the joints can."""
         assert self._latest is not None
         speeds = self._latest.at(now)[1][: self._count]
         return self._emit(now, [self._braking_s(speeds)], [0 * speeds])
-
-    def _toward(self, now: float, wanted: np.ndarray) -> Trajectory:
-        assert self._latest is not None
-        speeds = self._latest.at(now)[1][: self._count]
-        change = wanted - speeds
-        speeds = speeds + change / max(1.0, np.abs(change).max() / (self._settings.max_acceleration * TWIST_PERIOD_S))
-        return self._emit(now, [TWIST_PERIOD_S, _CRUISE_S, self._braking_s(speeds)], [speeds, speeds, 0 * speeds])
 
     def _braking_s(self, speeds: np.ndarray) -> float:
         return max(TWIST_PERIOD_S, float(np.abs(speeds).max()) / self._settings.max_acceleration)

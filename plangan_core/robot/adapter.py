@@ -91,7 +91,7 @@ class RobotAdapter:
         self._moved_at = self._stepped_at = self.step_due_at = -math.inf
         # Each is told a time and a place: when the tool was measured, and when the object's pose arrived.
         self.on_tool: Callable[[float, np.ndarray], object] = lambda time, position: None
-        self.on_object = self.on_tool
+        self.on_object: Callable[[float, np.ndarray], object] = self.on_tool
         self.outside_fault = ""  # a reason to hold that only the caller can see
         self.enable(False)
 

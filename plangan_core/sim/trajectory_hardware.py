@@ -41,7 +41,7 @@ class TrajectoryHardware(SimulatedHardware):
             super()._measure(now),
             dict(zip(self._names, self._measured_state()[0].tolist(), strict=True)),
         )
-        return measurement._replace(gripper=None, joints=measurement.gripper and joints)
+        return measurement._replace(gripper=None, joints=joints if measurement.gripper else None)
 
     def _measured_state(self) -> np.ndarray:
         return np.hstack([self._servo.joint_state(), self.commanded[:, self._count :]])

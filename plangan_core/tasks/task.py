@@ -77,3 +77,8 @@ class Task(Knowledge):
     def make_simulator(self, world: str, seed: int | None) -> "Simulator":
         """The environment as a robot that keeps running, for `sim_bridge`."""
         raise InputError(f"{self.name} does not say how to hold still, so sim_bridge cannot run it")
+
+
+def physics_of(env_id: str) -> str:
+    """An environment is the same whichever module registers it, and whichever reward it gives."""
+    return env_id.rpartition(":")[2].replace("Dense", "")

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from benchmarks.joints import contacts
@@ -69,7 +69,8 @@ moves = st.tuples(
 )
 
 
-@settings(max_examples=15)
+@settings(max_examples=12)
+@example([((0, 0, 0), 0.04, 0.02), ((0, 0, -1), 1.5, 0.007)], 30.0)  # into a joint's limit
 @given(st.lists(moves, min_size=2, max_size=4), st.sampled_from([2.0, 30.0]))
 def test_whatever_is_wanted_the_joints_keep_their_limits_and_every_trajectory_soon_rests(wanted, acceleration):
     arm = Obedient(max_acceleration=acceleration)

@@ -38,9 +38,10 @@ def test_a_bad_setting_is_named(assignment, cause):
         resolve_settings({}, None, [assignment])
 
 
-def test_the_manual_lists_every_setting_with_its_default():
+@pytest.mark.parametrize("base", [{}, {"method": "push_search"}])
+def test_the_manual_lists_every_setting_with_its_default(base):
     manual = (Path(__file__).parents[2] / "docs" / "settings.md").read_text()
-    defaults = resolve_settings({}).model_dump(mode="json")
+    defaults = resolve_settings(base).model_dump(mode="json")
     groups = [defaults, *(value for value in defaults.values() if isinstance(value, dict))]
 
     for key, value in (item for group in groups for item in group.items() if not isinstance(item[1], dict)):

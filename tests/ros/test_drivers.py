@@ -1,4 +1,4 @@
-"""What ros2_control's drivers and a tag tracker offer: robot_description, joint_states, tf, trajectories and grippers."""
+"""What drivers and a tag tracker offer: robot_description, joint_states, tf, trajectories and grippers."""
 
 import math
 import signal
