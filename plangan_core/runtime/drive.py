@@ -14,9 +14,9 @@ from plangan_core.runtime.gripper import Gripper, Motion, RobotState
 from plangan_core.runtime.guidance import CellGuide
 from plangan_core.runtime.planner import Plan, Planner
 from plangan_core.runtime.protocol import HOLD, Stall, StallCause, Step
-from plangan_core.runtime.recoveries import approach_from_above, drag_and_push, within_table
+from plangan_core.runtime.recoveries import approach_from_above, back_away, drag_and_push, within_table
 from plangan_core.runtime.spec import Pushing
-from plangan_core.runtime.stalls import Jams, contact_of
+from plangan_core.runtime.stalls import Jams, contact_of, tipping_contact
 
 _REST_STEPS = 2
 _BRAKING_STEPS = 25
@@ -41,6 +41,7 @@ class Drive:
         self._stalls: int | None = None  # of the robot, so far
         self._limited_steps = 0.0
         self._jams = Jams()
+        self._tipped_by: Contact | None = None  # the goal then ends as BLOCKED, once the tool has backed away
         self._state = RobotState(np.empty(0), np.zeros(self.task.action_dim))
         self._gripper = Gripper(self.task, self.task.arm, self._state) if self.task.arm else None
         cell, pushing = self.task.cell, self.task.pushing
@@ -82,12 +83,14 @@ class Drive:
             return self.result(
                 Outcome.INVALID_GOAL, "the known obstacles and the arm's reach leave the part no way there"
             )
+        if step.safety.probing and self._tipped_by:
+            return self._send(HOLD)  # which ends the probe
         if step.safety.probing and not (self.task.pushing and self.arrival.arrived):
             # The budget may be overrun, or goals of one step would never hear of an obstacle.
             return self._send(self._last_move)
         command = next(self._motion, None)
         if command is None:
-            return self.result(Outcome.REACHED, "")
+            return self._blocked(self._tipped_by) if self._tipped_by else self.result(Outcome.REACHED, "")
         if not np.isfinite(command).all():
             return self.result(Outcome.INTERNAL_ERROR, "the model's action for this observation is not finite")
         if self.steps >= self.goal.max_steps:
@@ -131,7 +134,13 @@ class Drive:
             return self.result(Outcome.OBJECT_LOST, f"the object has left the workspace: {task.workspace}")
         if self._limited_steps >= _LIMITED_STEPS:
             return self.result(Outcome.OUT_OF_REACH, "the gripper would have to go beyond its `limits`")
-        return self._stalled(self._gripper, stall) if stall and self._gripper else None
+        gripper = self._gripper
+        if gripper is None or self._tipped_by:
+            return None
+        if self._last_move.size and (contact := tipping_contact(gripper, self.arrival.path, self._last_move)):
+            self._tipped_by, self._motion = contact, back_away(gripper, contact.point)
+            return None
+        return self._stalled(gripper, stall) if stall else None
 
     def _stalled(self, gripper: Gripper, stall: Stall) -> Result | None:
         if stall.cause is StallCause.END_OF_REACH:
@@ -147,7 +156,9 @@ class Drive:
         if stall.cause is StallCause.NO_RESPONSE:
             message = "the arm is not seen to obey: is its controller running, and is end_effector_pose frozen?"
             return self.result(Outcome.INVALID_OBSERVATION, message)
-        contact = contact_of(gripper, stall)
+        return self._blocked(contact_of(gripper, stall))
+
+    def _blocked(self, contact: Contact) -> Result:
         x, y, _ = contact.point
         who = "object" if contact.by_object else "gripper"
         return self.result(Outcome.BLOCKED, f"the {who} is blocked near ({x:.2f}, {y:.2f})", contact)

@@ -105,6 +105,12 @@ def ease_off(gripper: Gripper) -> Motion[None]:
     yield from gripper.move(gripper.position + _EASE_OFF_M * (_UP + back), within_m=0.006)
 
 
+def back_away(gripper: Gripper, obstacle: np.ndarray) -> Motion[None]:
+    """Level, so that a part that has ridden up on the obstacle settles again."""
+    back = unit((gripper.object - obstacle) * LEVEL)
+    yield from gripper.move(gripper.position + _EASE_OFF_M * back, within_m=0.005)
+
+
 def push_upward(gripper: Gripper) -> Motion[None]:
     """Free an object that a level push wedges against the table, as high friction does."""
     yield from ease_off(gripper)

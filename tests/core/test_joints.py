@@ -249,7 +249,7 @@ def test_a_five_joint_arm_reaches_a_pose_by_trajectories(tmp_path):
     ).succeeded
 
 
-@pytest.mark.parametrize("seed", [0, 1])
+@pytest.mark.parametrize("seed", [0, 1, 6])  # in the last, a light part rides up on a low wall
 def test_an_unseen_wall_stops_an_arm_that_takes_trajectories(seed):
     verdict = contacts.at_a_wall("ur5e", seed)
 
