@@ -60,6 +60,7 @@ class JointStream:
         self._measured: dict[str, float] = {}
         self._held_targets: dict[str, float] = {}
         self._latest: Trajectory | None = None
+        self._sag, self._moving_at = np.zeros(self._count), -math.inf  # from the commanded joints to the measured
         self._setpoint, self._velocity, self._commanded_at, self._active = np.zeros(3), np.zeros(3), 0.0, False
 
     def see(self, positions: Mapping[str, float]) -> Pose | None:
@@ -90,7 +91,8 @@ class JointStream:
         """Begin from the measured joints, at rest."""
         self._kinematics = Kinematics(self._chain, _NO_TOOL, self._measuring.joints, hold_spin=self._settings.hold_spin)
         self._held_targets, self._stall = {}, self._layer.stall
-        self._start_from_measured(now, np.array([self._measured[name] for name in self.names]))
+        self._start_from(now, np.array([self._measured[name] for name in self.names]))
+        self._moving_at = now
 
     def follow(self, now: float, velocity: np.ndarray) -> Trajectory:
         """Call this at every tick. The tool's commanded place moves at `velocity` until the next call."""
@@ -98,9 +100,7 @@ class JointStream:
         self._setpoint = self._setpoint + self._velocity * min(now - self._commanded_at, _CRUISE_S + TWIST_PERIOD_S)
         self._velocity, self._commanded_at = velocity, now
         self._active |= bool(velocity.any())
-        if self._has_gone_astray(now):
-            self._start_from_measured(now, self._measured_near(self._latest.at(now)[0]))
-            self._layer.restart()
+        self._stay_with_arm(now)
         kinematics, positions = self._kinematics, self._latest.at(now)[0][: self._count]
         kinematics.joints = positions
         self._layer.arm_speed_m_s = max(_LEAST_SPEED_M_S, kinematics.level_speed(self._cruise_speeds))
@@ -139,28 +139,27 @@ class JointStream:
         self._latest = Trajectory(self.names, times, *map(np.array, zip(*points, strict=True)))
         return self._latest
 
-    def _start_from_measured(self, now: float, positions: np.ndarray) -> None:
+    def _start_from(self, now: float, positions: np.ndarray) -> None:
         self._latest = Trajectory(self.names, np.array([now]), positions[None], np.zeros((1, len(positions))))
-        self._setpoint, self._velocity, self._commanded_at = self._measuring.tip, np.zeros(3), now
-        self._active, self._moving_at, self._rested = False, -math.inf, positions[: self._count]
+        self._kinematics.joints = positions[: self._count]
+        self._setpoint, self._velocity, self._commanded_at, self._active = self._kinematics.tip, np.zeros(3), now, False
 
-    def _has_gone_astray(self, now: float) -> bool:
-        """Whether the arm has not followed, or has been moved by hand. It would jump when its controller came back."""
+    def _stay_with_arm(self, now: float) -> None:
+        """One that has not followed, or has been moved by hand, would jump when its controller came back."""
         assert self._latest is not None
-        (positions, speeds), stall, layer = self._latest.at(now), self._stall, self._layer
-        measured, self._stall = self._measured_near(positions)[: self._count], layer.stall
-        if self._velocity.any() or np.abs(speeds[: self._count]).max() > _STILL:
+        (positions, speeds), stall, count = self._latest.at(now), self._layer.stall, self._count
+        ours, held, measured = positions[:count], positions[count:], self._measuring.joints
+        measured = measured + math.tau * np.round((ours - measured) / math.tau) * np.isinf(self._high)  # it may wrap
+        if self._velocity.any() or np.abs(speeds[:count]).max() > _STILL:
             self._moving_at = now
         if now - self._moving_at < _SETTLED_S:
-            self._rested = measured
-        return bool(
-            (layer.stall is not stall and layer.stall and layer.stall.cause is StallCause.NO_RESPONSE)
-            or np.abs(measured - self._rested).max() > _MOVED_BY_OTHERS
-            or np.abs(measured - positions[: self._count]).max() > _ASTRAY
-        )
-
-    def _measured_near(self, positions: np.ndarray) -> np.ndarray:
-        """A driver may wrap the reading of an endless joint. Held joints stay as commanded."""
-        ours, measured = positions[: self._count], self._measuring.joints
-        turns = np.where(np.isinf(self._high), np.round((ours - measured) / math.tau), 0)
-        return np.append(measured + turns * math.tau, positions[self._count :])
+            self._sag = measured - ours
+        disobeyed = stall is not None and stall is not self._stall and stall.cause is StallCause.NO_RESPONSE
+        self._stall = stall
+        if disobeyed or np.abs(measured - ours).max() > _ASTRAY:
+            self._moving_at, self._sag = now, np.zeros(count)
+        elif np.abs(measured - self._sag - ours).max() < _MOVED_BY_OTHERS:
+            return
+        # Less its sag, or an arm that hangs a little below its command would sink, step by step.
+        self._start_from(now, np.append(measured - self._sag, held))
+        self._layer.restart()

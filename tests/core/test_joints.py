@@ -129,6 +129,17 @@ def test_an_arm_that_was_moved_by_hand_is_not_pulled_back():
     np.testing.assert_allclose(arm.stream.follow(arm.now, np.zeros(3)).positions, np.tile(moved, (5, 1)))
 
 
+def test_an_arm_that_hangs_below_its_command_does_not_sink():
+    arm, sag = Obedient(), 0.03 * np.eye(7)[1]
+
+    for tick in range(150):
+        pushed = 0.02 * np.eye(7)[0] * (tick == 75)
+        arm.see(arm.positions + sag + pushed)
+        arm.move((0, 0, 0), 0.02)
+
+    np.testing.assert_allclose(arm.positions, POSTURE + 0.02 * np.eye(7)[0])
+
+
 def test_an_endless_joint_whose_reading_wraps_is_not_sent_the_long_way_round():
     chain = replace(CELL.arm, joints=(*CELL.arm.joints[:-1], replace(CELL.arm.joints[-1], limits=None)))
     arm = Obedient(chain, np.append(POSTURE[:-1], math.pi - 0.001))
