@@ -20,7 +20,7 @@ _MODULES_OF_EXTRA = {
         "tqdm",
         "trimesh",
     },
-    "train": {"h5py", "minari", "onnx", "safetensors", "tensorboardX", "torch"},
+    "train": {"h5py", "minari", "onnx_ir", "onnx", "onnxscript", "safetensors", "tensorboardX", "torch"},
     "pusht": {"gym_pusht"},
     "sweep": {"ray"},
 }

@@ -153,7 +153,7 @@ def test_a_mesh_is_its_outline_from_above(cell_of, tmp_path, name, kind):
         (CUBE + "arm: text.stl", "cannot be read as URDF or MJCF"),
         (CUBE + "obstacles: [{center: [2, 0], size: [0.1, 0.1, 0.1]}]", "obstacles: .* off the table"),
         (CUBE + "obstacles: [{center: [0.5, 0], size: [0.1, 0.1, 0.1]}]\ntool: {length: 0.1}", "at least 0.12"),
-        (CUBE + "tolerance: {position: 0.005, angle: 0.087}", "tolerance.angle: goals are points"),
+        (CUBE + "tolerance: {position: 0.005, angle: 5}", "tolerance.angle: must be from 0.015 to 0.8 radians"),
     ],
 )
 def test_a_bad_cell_gets_one_line_with_its_cure(cell_of, tmp_path, text, cause):
