@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from plangan_core.joints.stream import JointStream
     from plangan_core.joints.trajectory import Trajectory
 
+_DEPTH = 10  # each trajectory goes on from the one before, so none may be dropped
+
 
 class TwistOutput:
     def __init__(self, node: Node, frame: str) -> None:
@@ -73,7 +75,7 @@ class TrajectoryOutput:
             False,
             "nothing has come on robot_description: is robot_state_publisher running?",
         )
-        self._publisher = node.create_publisher(JointTrajectory, parameters["trajectory_topic"], NEWEST_ONLY)
+        self._publisher = node.create_publisher(JointTrajectory, parameters["trajectory_topic"], _DEPTH)
         node.create_subscription(String, "robot_description", self._on_description, LATCHED)
 
     def see_joints(self, positions: Mapping[str, float]) -> Pose | None:
@@ -106,7 +108,7 @@ class TrajectoryOutput:
         self._streaming = False
 
     def _publish(self, trajectory: "Trajectory") -> None:
-        self._publisher.publish(trajectory_to_message(trajectory, self._clock.now(), self._node.get_clock().now()))
+        self._publisher.publish(trajectory_to_message(trajectory, self._clock.stamp_at_zero_ns()))
 
     def _on_description(self, message: String) -> None:
         from plangan_core.cell.arm_models import described_chain

@@ -24,6 +24,7 @@ LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 LEASE_S = 0.3  # of our own clients' goals: if one dies, the arm stops so much later
 
+_SHARP_S = 5e-5
 _OURS = {name for parameters in NODES.values() for name in parameters}
 
 
@@ -38,12 +39,21 @@ class ArmClock:
     def __init__(self, node: Node) -> None:
         self.source = node.get_clock() if node.get_parameter("use_sim_time").value else steady_clock()  # for timers
         self._read_ns, self._elapsed_ns = self.source.now().nanoseconds, 0
+        self._stamps = node.get_clock()
+        self._zero_ns: int = self._stamps.now().nanoseconds
 
     def now(self) -> float:
         """In seconds."""
         before_ns, self._read_ns = self._read_ns, self.source.now().nanoseconds
         self._elapsed_ns += max(0, self._read_ns - before_ns)
         return float(self._elapsed_ns) / 1e9
+
+    def stamp_at_zero_ns(self) -> int:
+        """What turns this clock's times into stamps. A reading that the process was held up in would jolt the arm."""
+        before, stamp_ns, after = self.now(), self._stamps.now().nanoseconds, self.now()
+        if after - before < _SHARP_S:
+            self._zero_ns = stamp_ns - round(before * 1e9)
+        return self._zero_ns
 
 
 def seconds_of(header: Header) -> float:

@@ -10,8 +10,7 @@ from plangan_core.errors import InputError
 from plangan_core.joints.trajectory import Trajectory
 
 
-def trajectory_to_message(trajectory: Trajectory, now: float, stamp_now: Time) -> JointTrajectory:
-    """`now` and `stamp_now` are one moment."""
+def trajectory_to_message(trajectory: Trajectory, stamp_at_zero_ns: int) -> JointTrajectory:
     start = float(trajectory.times[0])
     points = [
         JointTrajectoryPoint(
@@ -21,7 +20,7 @@ def trajectory_to_message(trajectory: Trajectory, now: float, stamp_now: Time) -
             trajectory.times.tolist(), trajectory.positions.tolist(), trajectory.velocities.tolist(), strict=True
         )
     ]
-    stamp = Time(nanoseconds=max(0, stamp_now.nanoseconds + round((start - now) * 1e9)))
+    stamp = Time(nanoseconds=max(0, stamp_at_zero_ns + round(start * 1e9)))
     return JointTrajectory(header=Header(stamp=stamp.to_msg()), joint_names=list(trajectory.names), points=points)
 
 

@@ -11,8 +11,6 @@ from plangan_core.robot.track import Track
 from plangan_core.safety.noise import NoiseGauge
 
 _MIN_WINDOW_S = 0.1
-_LONGEST_AGE_S = 0.35  # as of a tracker at 10 Hz that is 0.15 s late, and has missed a frame
-_AGE_GAIN = 0.05
 _CLEARLY = 3.0  # standard errors
 
 
@@ -24,6 +22,8 @@ class Estimate(NamedTuple):
 
 class StateEstimator:
     """Everything is in the model's frame. Late measurements are brought up to the present."""
+
+    longest_gap_s = 0.0  # for which the arm may go on with no pose of the object, if that is longer than for the tool
 
     def __init__(self, period_s: float, noise_m: float) -> None:
         self.window_s, self._stated_noise_m = max(period_s, _MIN_WINDOW_S), noise_m
@@ -39,15 +39,8 @@ class StateEstimator:
         measured_m, most_m = self._gauge.noise_m, (1 + _CLEARLY * self._gauge.relative_error) * self._stated_noise_m
         return measured_m if measured_m > most_m else self._stated_noise_m
 
-    @property
-    def longest_gap_s(self) -> float:
-        """The age of the object's newest pose at which the arm must stop."""
-        return _LONGEST_AGE_S
-
     def note_age(self, now: float) -> None:
-        """Call this at an even rate."""
-        if (age_s := now - self.object_seen_at) < _LONGEST_AGE_S:
-            self.usual_age_s += _AGE_GAIN * (age_s - self.usual_age_s)
+        """Call this at an even rate. A line through the object's places needs no `usual_age_s`."""
 
     def see_object(self, time: float, pose: Pose, *, jumped: bool) -> None:
         if jumped:

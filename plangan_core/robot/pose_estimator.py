@@ -19,12 +19,14 @@ from plangan_core.safety.noise import NoiseGauge
 
 _WINDOW_S, _WINDOW_AT_REST_S = 0.1, 0.6
 _HIDDEN_AFTER_S = 0.2  # beyond the usual age of the newest pose
-_LONGEST_HIDDEN_S = 1.5
+_LONGEST_USUAL_AGE_S, _AGE_GAIN = 0.35, 0.05
 _NEAR_M = 0.002  # and three times the noise: a tool that is farther from the part does not move it
 _STILL_M = 1e-4
 
 
 class PoseEstimator(StateEstimator):
+    longest_gap_s = 1.5  # an arm that stopped as soon as it hid the part would hide it for good
+
     def __init__(self, noise_m: float, cell: Cell, monitor: ContactMonitor) -> None:
         super().__init__(_WINDOW_S, noise_m)
         self._monitor, self._response = monitor, monitor.response
@@ -33,10 +35,9 @@ class PoseEstimator(StateEstimator):
         self._poses, self._tools = Track(), Track()  # each sample ends in the tool's travel until then
         self._pushed_at, self._last_travel = -math.inf, np.zeros(3)
 
-    @property
-    def longest_gap_s(self) -> float:
-        """An arm that stopped as soon as it hid the part would hide it for good."""
-        return _LONGEST_HIDDEN_S
+    def note_age(self, now: float) -> None:
+        if (age_s := now - self.object_seen_at) < _LONGEST_USUAL_AGE_S:
+            self.usual_age_s += _AGE_GAIN * (age_s - self.usual_age_s)
 
     def see_object(self, time: float, pose: Pose, *, jumped: bool) -> None:
         turn = math.remainder(pose.yaw - self._yaw, 2 * math.pi)  # so that a mean of yaws near half a turn is right

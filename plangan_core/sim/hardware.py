@@ -135,8 +135,9 @@ class SimulatedHardware:
     def _measure(self, now: float) -> Measurement:
         servo = self._servo
         noise_m, angle_noise = self._noise.noise_m, self._noise.angle_noise
-        sizes = [[noise_m], [noise_m], [noise_m / servo.part_size_m if angle_noise is None else angle_noise]]
-        tool_error, part_error, turn_error = self._rng.normal(0, 1, (3, 3)) * sizes
+        draws = self._rng.standard_normal((3, 3))
+        tool_error, part_error, rim_error = noise_m * draws
+        turn_error = rim_error / servo.part_size_m if angle_noise is None else angle_noise * draws[2]
         tool, part = servo.tool_pose(), servo.part_pose()
         wobble = Rotation.from_rotvec(turn_error).as_matrix()
         return Measurement(

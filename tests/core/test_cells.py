@@ -15,7 +15,8 @@ from hypothesis import strategies as st
 
 import plangan_core.tasks.registry  # noqa: F401  # it registers the environment
 from benchmarks.cells.cases import T
-from benchmarks.cells.goals import NOISE, OBSTACLES, measure
+from benchmarks.cells.goals import DEMAND, NOISE, OBSTACLES
+from benchmarks.cells.tally import measure
 from plangan_core import Planner
 from plangan_core.cell.file import read_cell
 from plangan_core.errors import InputError
@@ -79,13 +80,13 @@ def test_one_model_reaches_its_goals_on_any_arm_and_table(cell_run, plangan, fil
 
 def test_the_part_goes_round_known_obstacles_and_is_not_sent_into_one(cell_run, file_of):
     planner, simulator = simulated(cell_run, file_of(f"{BAR}obstacles: {OBSTACLES}"), start=(0.35, -0.15))
-    tally = measure(planner, range(4))
+    tally = measure(planner, range(4), DEMAND, NOISE)
 
     result = reach(planner, simulator, Goal(np.array([0.35, 0.15, 0])))
 
     assert (result.outcome, simulator.safety.stall) == (Outcome.REACHED, None)
     assert result.path[:, 0].max() > 0.51 + 0.035  # beyond the wall's end
-    assert ([trial.succeeded(0.01) for trial in tally.trials], tally.fell, tally.touched) == ([True] * 4, 0, 0)
+    assert ([trial.succeeded for trial in tally.trials], tally.fell, tally.touched) == ([True] * 4, 0, 0)
     for target, cause in (((0.4, 0.03), "might touch a known obstacle"), ((0.7, 0.35), "cannot reach all round")):
         with pytest.raises(InputError, match=f"{cause}.*the nearest place is"):
             Goal(np.array([*target, 0])).resolved(planner.task)
@@ -243,7 +244,7 @@ def test_the_networks_see_a_scene_alike_wherever_it_lies_and_however_it_is_turne
     ("part", "cause"),
     [
         (Pose.level((0.5, 0, 0.015)), None),
-        (Pose.level((0.5, 0, 0.03)), "set the z of the table's center in the cell file to 0.015"),
+        (Pose.level((0.5, 0, 0.03)), "set table.z, or the z of the table's center in the cell file, to 0.015"),
         (Pose.level((1.3, 0.75, 0.015)), "correct the table in the cell file"),
         (Pose.from_quaternion((0.5, 0, 0.015), (1, 0, 0, 0)), "z axis does not point up"),
     ],

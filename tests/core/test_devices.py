@@ -21,7 +21,11 @@ CUDA_OPERATORS = """
 """
 
 
-@pytest.mark.parametrize("path", sorted(SHIPPED_MODELS.glob("*.onnx")), ids=lambda path: path.stem)
+# The manual says that the push search, which is too small to gain from a GPU, is for the CPU.
+FOR_A_GPU = [path for path in sorted(SHIPPED_MODELS.glob("*.onnx")) if not Planner.load(path).task.turning]
+
+
+@pytest.mark.parametrize("path", FOR_A_GPU, ids=lambda path: path.stem)
 def test_a_shipped_graph_is_fit_for_capture(path):
     assert {node.op_type for node in onnx.load(path).graph.node} <= set(CUDA_OPERATORS.split())
 
