@@ -39,13 +39,14 @@ class Jams:
         self._places: list[np.ndarray] = []  # of the object, at the jams since it last made progress
         self._jammed_until = 0  # a length of the path
         self._wedges = self._landings = 0
+        self._lifted_free = False  # a tool that did not come away from a stall has been given one try upward
         self._retried_at: np.ndarray | None = None  # the object's place
 
     def recovery(
         self, gripper: Gripper, stall: Stall, path: Sequence[np.ndarray], target: np.ndarray
     ) -> Motion[None] | None:
         """The way out, or None if this stall must be put down to an obstacle. `path` is the object's."""
-        if _landed_beside_object(gripper, stall):
+        if _landed_beside_object(gripper, stall) and not (gripper.task.cell and stall.cause is StallCause.NO_RESPONSE):
             self._places = []
             return None
         if gripper.task.cell:
@@ -73,9 +74,10 @@ class Jams:
         """A cell's tool pushes too low to wedge its part, and can only come down on it."""
         pushing = gripper.task.pushing
         assert pushing is not None
-        high = stall.position[2] > pushing.touch_height_m - pushing.depth_m / 2
-        dragging = not face_contact(gripper.outline, stall.position[:2])[1]  # its grip may hold the tool both ways
-        on_top = high and (stall.direction[2] < -_STEEP or (dragging and stall.cause is StallCause.NO_RESPONSE))
+        on_top = stall.position[2] > pushing.touch_height_m - pushing.depth_m / 2 and stall.direction[2] < -_STEEP
+        if stall.cause is StallCause.NO_RESPONSE and not self._lifted_free:  # friction may be holding it both ways
+            self._lifted_free = True
+            return approach_from_above(gripper, pushing, target)
         self._landings += bool(on_top)
         return approach_from_above(gripper, pushing, target) if on_top and self._landings <= _RECOVERIES else None
 
@@ -87,7 +89,9 @@ class Jams:
     def is_wedged(self, gripper: Gripper, stall: Stall) -> bool:
         """Every recovery has failed, and the push has been resisted from below, which no wall does."""
         from_below = abs(stall.direction[2]) > _WEDGED or self._wedges >= _WEDGES
-        return bool(gripper.task.pushing and len(self._places) > _RECOVERIES and from_below)
+        # A wedge here may be followed by stalls that slope less, until the retries run out.
+        as_before = self._wedges and len(self._places) >= _RECOVERIES - 1 and stall.direction[2] < -_SLOPING
+        return bool(gripper.task.pushing and (as_before or (len(self._places) > _RECOVERIES and from_below)))
 
 
 def contact_of(gripper: Gripper, stall: Stall) -> Contact:

@@ -15,7 +15,7 @@ from plangan_core.runtime.box import Box
 from plangan_core.runtime.protocol import SafetyReport, Stall, StallCause
 from plangan_core.safety.monitor import ContactMonitor
 from plangan_core.safety.response import FIRST_GUESS_S, ArmResponse
-from plangan_core.vectors import unit
+from plangan_core.vectors import LEVEL, unit
 
 _MAX_LEAD_M = 0.0115  # of the commanded place over the measured one, less an allowance for noise
 _LEAST_LEAD_M = 0.005
@@ -29,6 +29,7 @@ _STALLED_M = 0.005  # of shortfall, in a probe
 _PAST_M = 0.005  # beyond the place of the stop: a tool that gets so far is free
 _BACK_OFF_M = 0.004  # from the obstacle, once the force is off
 _BACK_OFF_TRIES = 3
+_RISING = (0.2, 0.95)  # of a unit vector's z: upward, but not straight up
 _RETURN_SHARE = 0.5  # of a back-off that did not free the tool
 _WAY_M = 0.01  # of the latest motion, which gives the direction that a probe tries again
 _LONGEST_RETREAT_M = 0.018
@@ -274,6 +275,9 @@ class SafetyLayer:
         """Until the tool is seen to come away, which alone shows that the force is off. Say whether it did."""
         place, pressed = self.monitor.steady_position, behind + self.monitor.unseen(self._now)
         force_before_n = self._force_n
+        # A tool that is held as it rises is more likely caught by friction on what is below it than by anything above.
+        if _RISING[0] < direction[2] < _RISING[1]:
+            direction = unit(direction * LEVEL)
         # A retreat that a limit cuts short would pass for an arm that does not obey. The way that it came is open.
         if math.hypot(*(-2 * _BACK_OFF_M * direction).clip(*self._room())) < 1.5 * _BACK_OFF_M:
             direction = heading

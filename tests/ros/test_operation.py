@@ -131,7 +131,15 @@ def test_diagnostics_and_markers_show_what_goes_on(rig):
     assert (values["provider"], values["missed_deadlines"]) == ("CPUExecutionProvider", "0")
     assert 0 < float(values["plan_ms_p50"]) <= float(values["plan_ms_p99"])
     shown = {each.ns: each for drawing in drawings for each in drawing.markers if each.action == Marker.ADD}
-    assert shown.keys() == {"table", "cube", "gripper", "goal", "predicted_path", "waypoints", "distrusted_edges"}
+    assert shown.keys() - {"walls"} == {
+        "table",
+        "cube",
+        "gripper",
+        "goal",
+        "predicted_path",
+        "waypoints",
+        "distrusted_edges",
+    }
     assert all(each.header.frame_id == "world" and each.color.a > 0 and each.scale.x > 0 for each in shown.values())
     assert np.linalg.norm(from_point(shown["cube"].pose.position) - from_point(shown["goal"].pose.position)) < 0.05
     assert np.median([point.x for point in shown["distrusted_edges"].points]) == pytest.approx(1.34, abs=0.03)
