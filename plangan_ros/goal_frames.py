@@ -4,13 +4,12 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 
-import numpy as np
 from rclpy.node import Node
 from rclpy.task import Future
 
 from plangan_core.frames import Pose
 from plangan_core.robot.frame_tree import NotYetError
-from plangan_core.runtime.goal import Goal
+from plangan_core.runtime.goal import MAX_YAW, Goal
 from plangan_core.runtime.spec import TaskSpec
 from plangan_ros.conventions import steady_clock
 from plangan_ros.transforms import Transforms
@@ -35,7 +34,7 @@ class GoalFrames:
                     raise
                 await self._pause()
         # Anything else is left for the goal's own checks to name.
-        turns = task.turning and goal.yaw is not None and abs(goal.yaw) <= 2 * np.pi
+        turns = task.turning and goal.yaw is not None and abs(goal.yaw) <= MAX_YAW
         target = link.position + link.rotation @ goal.target
         target[2] *= bool(goal.target[2] or not task.arm)
         return replace(

@@ -1,5 +1,6 @@
 """Serves `reach_goal`: it answers each observation with a command until the goal ends."""
 
+import itertools
 import math
 import time
 import traceback
@@ -59,7 +60,7 @@ class PlannerServer(ManagedNode):
         self._robot_task: str | None = None  # as last observed, as is the frame
         self._frame = WORLD_FRAME
         self._pace, self._missed_before = Pace(), 0
-        self._goals_begun = 0
+        self._goal_numbers, self._latest_begun = itertools.count(), -1
         self._frames = GoalFrames(self, lambda: self._robot_task and self._frame, self._settings["start_timeout"])
 
         self._twins, self._robot_twins = TwinWatch(self, "planner_server"), TwinReports(self, "bridge", "simulated_arm")
@@ -147,13 +148,14 @@ class PlannerServer(ManagedNode):
         return result.outcome, result.message, result_to_message(result, episode)
 
     async def _pursue(self, handle: Any) -> tuple[Result, int]:
-        goal, begun = goal_from_message(handle.request), self._goals_begun
+        goal, number = goal_from_message(handle.request), next(self._goal_numbers)
         if handle.request.frame:
             self._listen()
             goal = await self._frames.moved(goal, handle.request.frame, self._load().planner.task)
-            if self._refusal or self._goals_begun != begun:  # while it waited for tf
+            if self._refusal or self._latest_begun > number:  # while it waited for tf
                 return Result.unstarted(*self._refusal or (Outcome.PREEMPTED, "a newer goal took over")), 0
-        return await self._begin(handle, goal)
+        done, self._latest_begun = self._begin(handle, goal), number
+        return await done
 
     def _begin(self, handle: Any, goal: Goal) -> Future:
         message, done, supervisor = handle.request, Future(executor=self.executor), self._load().supervisor
@@ -164,7 +166,7 @@ class PlannerServer(ManagedNode):
             episode=message.episode,
         )
         drive = supervisor.begin(time.monotonic(), request)
-        self._goal, self._goals_begun = handle, self._goals_begun + 1
+        self._goal = handle
         self._listen()
         self._watchdog.reset()
         self._targets.publish(PointStamped(header=self._header(), point=to_point(drive.goal.target)))

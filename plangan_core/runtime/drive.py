@@ -4,6 +4,7 @@ It is fed steps and never waits, so a node's callback and a simulation's loop ca
 """
 
 import math
+from collections import deque
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from plangan_core.runtime.stalls import Jams, contact_of, tipping_contact
 
 _REST_STEPS = 2
 _BRAKING_STEPS = 25
+_HEIGHTS_KEPT = 40
 _ALIKE_YAWS = 0.5  # radians
 _LOST_MARGIN_M = 0.08  # around an arm's workspace
 _LIMITED_STEPS = 10  # at the workspace limits, less half of those away from them, after which a goal is given up
@@ -41,6 +43,9 @@ class Drive:
         self._stalls: int | None = None  # of the robot, so far
         self._limited_steps = 0.0
         self._jams = Jams()
+        self._heights: deque[float] = deque(
+            maxlen=_HEIGHTS_KEPT
+        )  # of the object, also across goals that are sent again
         self._tipped_by: Contact | None = None  # the goal then ends as BLOCKED, once the tool has backed away
         self._state = RobotState(np.empty(0), np.zeros(self.task.action_dim))
         self._gripper = Gripper(self.task, self.task.arm, self._state) if self.task.arm else None
@@ -121,6 +126,7 @@ class Drive:
         late = bool(self._command.size) and not overruled and not state.came_from(self._command)
         self.missed_deadline = late or not follows
         self.arrival.see(step)
+        self._heights.append(self.arrival.path[-1][-1])
         self._limited_steps = max(0.0, self._limited_steps + (1 if step.safety.limited else -0.5))
 
     def _ending(self, step: Step) -> Result | None:
@@ -137,7 +143,7 @@ class Drive:
         gripper = self._gripper
         if gripper is None or self._tipped_by:
             return None
-        if self._last_move.size and (contact := tipping_contact(gripper, self.arrival.path, self._last_move)):
+        if self._last_move.size and (contact := tipping_contact(gripper, self._heights, self._last_move)):
             self._tipped_by, self._motion = contact, back_away(gripper, contact.point)
             return None
         return self._stalled(gripper, stall) if stall else None

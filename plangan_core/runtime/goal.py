@@ -13,7 +13,7 @@ from plangan_core.runtime.spec import TaskSpec
 MAX_STEPS = 100_000
 MAX_EXPLORATION = 0.5
 _DEFAULT_EPISODES = 4
-_MAX_YAW = 6.3  # more is surely in degrees
+MAX_YAW = 6.3  # more is surely in degrees
 
 
 class Outcome(Enum):
@@ -91,7 +91,7 @@ class Goal:
                     "for poses, train on a cell with a tolerance.angle"
                 )
             return replace(self, yaw=None)
-        if not abs(self.yaw) <= _MAX_YAW:
+        if not abs(self.yaw) <= MAX_YAW:
             raise InputError(f"yaw must be in radians, within a turn of 0, got {self.yaw}")
         if not 0 <= self.angle_tolerance <= MAX_ANGLE_TOLERANCE:
             raise InputError(

@@ -25,7 +25,7 @@ _TOWARD_FACE = 0.5  # where the outline is known
 _LIFTED_M = 0.015
 _TIPPED_M = 0.0025
 _TIPPING_STEPS = 8  # that a probe may have taken
-_RIDING_M, _SETTLED_STEPS = 0.005, 40  # above its usual height, in so many steps
+_RIDING_M = 0.005  # above its usual height
 _SCRAPING_M = 0.005  # below the height of a push
 _NEAR = 2.0  # length scales from the grip point, within which a finger may be on the object
 _TOUCHING_M = 0.008
@@ -115,12 +115,12 @@ def contact_of(gripper: Gripper, stall: Stall) -> Contact:
     return Contact(stall.position + stall.direction * pushing.finger_radius_m, by_object=False)
 
 
-def tipping_contact(gripper: Gripper, path: Sequence[np.ndarray], action: np.ndarray) -> Contact | None:
-    """A light part rides up on a low obstacle, and the tool follows it with no stall. `path` is a cell's part's."""
+def tipping_contact(gripper: Gripper, heights: Sequence[float], action: np.ndarray) -> Contact | None:
+    """A light part rides up on a low obstacle, and the tool follows it with no stall. `heights` are its latest."""
     pushing, heading = gripper.task.pushing, unit(action[:3] * LEVEL)
     if not (gripper.task.cell and pushing) or gripper.position[2] > pushing.touch_height_m - pushing.depth_m / 4:
         return None
-    if path[-1][2] - np.median(np.array(path[-_SETTLED_STEPS:])[:, 2]) < _RIDING_M + 4 * gripper.state.uncertainty_m:
+    if heights[-1] - np.median(heights) < _RIDING_M + 4 * gripper.state.uncertainty_m:
         return None
     return Contact(gripper.object + heading * gripper.extent_m(pushing, heading), by_object=True)
 

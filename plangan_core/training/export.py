@@ -78,7 +78,7 @@ def _captured(graph: nn.Module, examples: tuple[torch.Tensor, ...], options: dic
     program = torch.onnx.export(graph, examples, verbose=False, **options)
     assert program is not None
     ClearMetadataAndDocStringPass()(program.model)  # stack traces, with the paths of this computer
-    return cast(onnx.ModelProto, program.model_proto)
+    return program.model_proto
 
 
 def _traced(graph: nn.Module, examples: tuple[torch.Tensor, ...], options: dict[str, Any]) -> onnx.ModelProto:
