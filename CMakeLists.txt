@@ -42,15 +42,19 @@ if(BUILD_TESTING)
   add_python_script(ros_python "")
   set(PREFIX "nice -n 19")
   add_python_script(core_python "")
-  foreach(suite core ros)
-    ament_add_pytest_test(${suite} tests/${suite}
-      PYTHON_EXECUTABLE ${CMAKE_CURRENT_BINARY_DIR}/scripts/${suite}_python
+  function(add_suite name path python)
+    ament_add_pytest_test(${name} ${path}
+      PYTHON_EXECUTABLE ${CMAKE_CURRENT_BINARY_DIR}/scripts/${python}
       WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
       # The pytest plugins that come with ROS are written for an older pytest.
-      ENV PYTEST_DISABLE_PLUGIN_AUTOLOAD=1
+      ENV PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 ${ARGN}
       TIMEOUT 900
     )
-  endforeach()
+  endfunction()
+  add_suite(core tests/core core_python PYTEST_ADDOPTS=--ignore=tests/core/methods)
+  add_suite(ros tests/ros ros_python)
+  # On two cores, this takes the place of the ROS suite, which ends first.
+  add_suite(methods tests/core/methods core_python)
 endif()
 
 ament_export_dependencies(rosidl_default_runtime)
