@@ -160,7 +160,8 @@ class Calibration:
         assert pushing is not None
         for _ in range(_APPROACHES):
             yield from approach_from_above(gripper, pushing, gripper.object + self._roomiest_way())
-            yield from gripper.move(gripper.position * LEVEL + pushing.push_height_m * _UP, within_m=0.002)
+            yield from self._rest(_REST_S)  # a slow arm is still on its way down, and may overshoot onto the table
+            yield from gripper.move(gripper.position * LEVEL + pushing.push_height_m * _UP, within_m=0.002, speed=0.3)
             yield from self._rest(_REST_S)
             touching = False  # since the stroke before moved the part
             while self._has_room(way := unit((gripper.object - gripper.position) * LEVEL), _STROKE_M):

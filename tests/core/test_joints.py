@@ -268,9 +268,16 @@ def test_an_unseen_wall_stops_an_arm_that_takes_trajectories(seed):
     assert verdict.past_m < 0.015
 
 
-@pytest.mark.parametrize(("table_z_m", "latency_s", "twists"), [(0.02, 0.12, False), (-0.02, 0.05, True)])
-def test_calibration_finds_the_table_and_a_latency_that_the_stamps_hide(table_z_m, latency_s, twists):
-    found, _ = calibrate("ur5e", 0, table_z_m, latency_s, twists=twists)
+@pytest.mark.parametrize(
+    ("arm", "seed", "table_z_m", "latency_s", "twists"),
+    [
+        ("ur5e", 0, 0.02, 0.12, False),
+        ("ur5e", 0, -0.02, 0.05, True),
+        ("panda", 1001, -0.02, 0.19, False),  # folded so near its base that it is slow, and overshoots on its way down
+    ],
+)
+def test_calibration_finds_the_table_and_a_latency_that_the_stamps_hide(arm, seed, table_z_m, latency_s, twists):
+    found, _ = calibrate(arm, seed, table_z_m, latency_s, twists=twists)
 
     assert found.table_z_m == pytest.approx(table_z_m, abs=0.002)
     assert found.tracker_latency_s == pytest.approx(latency_s, abs=0.015)
