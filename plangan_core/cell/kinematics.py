@@ -117,15 +117,15 @@ class Kinematics:
             if np.abs(self.step(place, 0.1) / self.max_speeds).max() < 0.03:
                 return
 
-    def level_speed(self, joint_speeds: np.ndarray | None = None) -> float:
-        """The metres a second at which the upright tool can move in every level direction. It is 0 at a singularity.
+    def tool_speed(self, joint_speeds: np.ndarray, *, level: bool = False) -> float:
+        """The metres a second at which the upright tool can move in every direction, or in every level one.
 
-        `joint_speeds` take the place of the joints' own limits.
+        It is 0 at a singularity.
         """
-        joint_speeds = self.max_speeds if joint_speeds is None else joint_speeds
         jacobian = self._configuration.get_frame_jacobian(TIP, "site")[:5]  # in the tool's frame, less its spin
         weighted = np.array([1, 1, 1, _TILT_COST, _TILT_COST])[:, None] * jacobian * joint_speeds
-        shares = np.linalg.pinv(weighted, 1e-6)[:, :2]  # of each joint's top speed, for 1 m/s along x and y
+        # Of each joint's top speed, for 1 m/s along each axis.
+        shares = np.linalg.pinv(weighted, 1e-6)[:, : 2 if level else 3]
         return float(1 / np.linalg.norm(shares, axis=1).max())
 
     def _upright(self) -> np.ndarray:

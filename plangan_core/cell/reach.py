@@ -67,7 +67,7 @@ class _Probe:
         lowest = self._table.height + link_radius(chain)
         if any(z < lowest and self._table.holds((x, y)) for x, y, z in kinematics.anchors[2:]):
             return None
-        if kinematics.level_speed() < _LEAST_SPEED_M_S:
+        if kinematics.tool_speed(kinematics.max_speeds, level=True) < _LEAST_SPEED_M_S:
             return None
         lifts = all(self._arrives(np.append(point, height), _TRAVEL_TILT, iterations) for height in self._heights[1:])
         return joints if lifts else None

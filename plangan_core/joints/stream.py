@@ -103,7 +103,7 @@ class JointStream:
         self._stay_with_arm(now)
         kinematics, positions = self._kinematics, self._latest.at(now)[0][: self._count]
         kinematics.joints = positions
-        self._layer.arm_speed_m_s = max(_LEAST_SPEED_M_S, kinematics.level_speed(self._cruise_speeds))
+        self._layer.arm_speed_m_s = max(_LEAST_SPEED_M_S, kinematics.tool_speed(self._cruise_speeds))
         self._setpoint = kinematics.tip + (self._setpoint - kinematics.tip).clip(-_MOST_AHEAD_M, _MOST_AHEAD_M)
         # A tool that starts a little tilted is stood upright only once it is told to move.
         speeds = kinematics.step(self._setpoint + velocity * TWIST_PERIOD_S, _SMOOTHING_S) * self._active
