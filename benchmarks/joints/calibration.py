@@ -9,6 +9,7 @@ import numpy as np
 
 from benchmarks.harness import parse_with_seeds, print_table, run_all
 from benchmarks.joints.cases import FILES, NOISE, joint_settings, planner_on
+from plangan_core.errors import PlanganError
 from plangan_core.robot.adapter import RobotSettings
 from plangan_core.robot.calibration import Calibration, Findings, calibrating
 from plangan_core.runtime.cell_spec import at_table_height
@@ -50,19 +51,26 @@ def calibrate(
         robot.tick(commanded=step is not None and answer is not None and adapter.offer(robot.now, *step[:2], answer))
 
 
-def run(job: tuple[str, int]) -> list[float]:
+def run(job: tuple[str, int]) -> list[float] | None:
+    """The errors in millimetres and milliseconds, and the seconds. None if the calibration gave up."""
     arm, seed = job
     table_z_m, latency_s = 0.02 * (-1) ** seed, np.random.default_rng(seed).integers(2, 21) / 100
-    found, seconds = calibrate(arm, seed, table_z_m, latency_s)
+    try:
+        found, seconds = calibrate(arm, seed, table_z_m, latency_s)
+    except PlanganError as error:
+        print(f"{arm}, seed {seed}: {error}")
+        return None
     errors = found.table_z_m - table_z_m, found.tracker_latency_s - latency_s, found.pose_noise_m - NOISE.noise_m
     return [*(1e3 * np.abs(errors)), seconds]
 
 
 def main() -> None:
     _, seeds = parse_with_seeds(argparse.ArgumentParser(description=__doc__), 10)
-    results = run_all(run, [(arm, seed) for arm in FILES for seed in seeds])
-    rows = [[arm, *(f"{each:.1f}" for each in np.max([results[arm, seed] for seed in seeds], 0))] for arm in FILES]
-    print_table(["arm", "height, mm", "latency, ms", "noise, mm", "seconds"], rows)
+    results, rows = run_all(run, [(arm, seed) for arm in FILES for seed in seeds]), []
+    for arm in FILES:
+        finished = [result for seed in seeds if (result := results[arm, seed])]
+        rows.append([arm, f"{len(finished)} of {len(seeds)}", *(f"{each:.1f}" for each in np.max(finished, 0))])
+    print_table(["arm", "finished", "height, mm", "latency, ms", "noise, mm", "seconds"], rows)
 
 
 if __name__ == "__main__":

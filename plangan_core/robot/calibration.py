@@ -20,7 +20,7 @@ from plangan_core.runtime.cell_spec import MAX_TABLE_ERROR_M, at_table_height
 from plangan_core.runtime.gripper import Gripper, Motion, RobotState, face_contact
 from plangan_core.runtime.protocol import HOLD, Step
 from plangan_core.runtime.recoveries import approach_from_above
-from plangan_core.runtime.spec import TaskSpec
+from plangan_core.runtime.spec import Pushing, TaskSpec
 from plangan_core.vectors import LEVEL, unit
 
 SEARCH_M = MAX_TABLE_ERROR_M - 0.01  # above and below the table's stated height
@@ -159,7 +159,7 @@ class Calibration:
         gripper, pushing, strokes = self._gripper, self._gripper.task.pushing, []
         assert pushing is not None
         for _ in range(_APPROACHES):
-            yield from approach_from_above(gripper, pushing, gripper.object + self._roomiest_way())
+            yield from approach_from_above(gripper, pushing, gripper.object + self._roomiest_way(pushing))
             yield from self._rest(_REST_S)  # a slow arm is still on its way down, and may overshoot onto the table
             yield from gripper.move(gripper.position * LEVEL + pushing.push_height_m * _UP, within_m=0.002, speed=0.3)
             yield from self._rest(_REST_S)
@@ -176,13 +176,19 @@ class Calibration:
                     yield from gripper.move(gripper.position - way * _CLEAR_M, within_m=0.004)
                     return strokes
                 touching = moved
-        raise PlanganError("the part has no room to be pushed, or does not move with the tool: check object_offset")
+        raise PlanganError(
+            "the part does not move with the tool: put it in the middle of the table, and check object_offset"
+        )
 
-    def _roomiest_way(self) -> np.ndarray:
-        ways = [
-            np.array([math.cos(angle), math.sin(angle), 0.0]) for angle in np.linspace(0, math.tau, 16, endpoint=False)
-        ]
-        return max(ways, key=lambda way: sum(self._has_room(way, count * _STROKE_M) for count in range(1, 14)))
+    def _roomiest_way(self, pushing: Pushing) -> np.ndarray:
+        """Judged from where the tool would really land, which near the edge of its reach is not behind the part."""
+
+        def strokes_of_room(way: np.ndarray) -> int:
+            real = np.append(unit(self._gripper.object[:2] - self._gripper.landing(pushing, -way)), 0.0)
+            return next((count for count in range(13) if not self._has_room(real, (count + 1) * _STROKE_M)), 13)
+
+        angles = np.linspace(0, math.tau, 16, endpoint=False)
+        return max((np.array([math.cos(angle), math.sin(angle), 0.0]) for angle in angles), key=strokes_of_room)
 
     def _has_room(self, way: np.ndarray, length_m: float) -> bool:
         cell, position = self._gripper.task.cell, self._gripper.object[:2]

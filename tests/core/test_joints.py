@@ -275,6 +275,7 @@ def test_an_unseen_wall_stops_an_arm_that_takes_trajectories(seed):
         ("ur5e", 0, -0.02, 0.05, True),
         ("panda", 1001, -0.02, 0.19, False),  # folded so near its base that it is slow, and overshoots on its way down
         ("panda", 2005, -0.02, 0.07, False),  # it lands near a singularity of vertical motion alone
+        ("so101", 3001, -0.02, 0.08, False),  # the part is too near the base for the tool to get behind it
     ],
 )
 def test_calibration_finds_the_table_and_a_latency_that_the_stamps_hide(arm, seed, table_z_m, latency_s, twists):
