@@ -33,12 +33,14 @@ _RISING = (0.2, 0.95)  # of a unit vector's z: upward, but not straight up
 _RETURN_SHARE = 0.5  # of a back-off that did not free the tool
 _WAY_M = 0.01  # of the latest motion, which gives the direction that a probe tries again
 _LONGEST_RETREAT_M = 0.018
+_LEAST_RETREAT_M = 0.0005  # of room in the lead, that is worth going on for
 _UNKNOWN_LAG_S = 0.2  # waited for an arm whose own has not been learned
 _PROBE_SPEED_M_S = 0.15
 _RETREAT_SPEED_M_S = 0.5
 _PROBE_PATIENCE_S = 0.15  # without a command, after which a probe is given up
 _IMPACT_S = 0.015  # over which a force is smoothed, so that meeting a heavy object is no overload
 _FORCE_LASTS_S = 0.1
+_LOADED = 0.1  # of the most force, above which the lead is a probe's
 _EASING = 0.85  # of the force along the latest way, below which the load is coming off
 _STILL = np.zeros(3)
 
@@ -134,7 +136,7 @@ class SafetyLayer:
         if not self.probing and math.hypot(*self._way) > _WAY_M / 10:
             behind = self._resistance(self._way, _DOUBT_M + self.monitor.scatter_m)
             if behind is not None and self._unloading:
-                self.monitor.clear()
+                self.monitor.clear(unit(self._way))
             elif behind is not None:
                 self._probe = self._investigate(behind)
         if self._probe:
@@ -151,9 +153,10 @@ class SafetyLayer:
             kept = math.exp(-math.hypot(*move) / _WAY_M)
             self._force_on_way_n = self._force_n + kept * self._way.any() * (self._force_on_way_n - self._force_n)
             self._way = kept * self._way + move
-            velocity = self._within_lead(
-                velocity, min(self._settings.max_speed_m_s, self.arm_speed_m_s), self._max_lead_m
-            )
+            # A loaded tool has sunk into what it presses, which no shortfall shows.
+            loaded = self._force_n > _LOADED * self._settings.max_force_n
+            lead_m = min(self._max_lead_m, _PROBE_LEAD_M) if loaded else self._max_lead_m
+            velocity = self._within_lead(velocity, min(self._settings.max_speed_m_s, self.arm_speed_m_s), lead_m)
         self.monitor.response.command(now, velocity)
         return velocity
 
@@ -208,8 +211,8 @@ class SafetyLayer:
         heading, lead = velocity / speed, self._lead()
         lead -= heading * min(0.0, float(self.monitor.shortfall @ heading))  # being ahead buys no room
         lead += heading * _STRAIN_SHARE * max(0.0, float((self.monitor.strain - self.monitor.shortfall) @ heading))
-        along_m = float(lead @ heading)
-        room_m = math.sqrt(max(0.0, lead_m**2 - float(lead @ lead)) + along_m**2) - along_m
+        lead += heading * self.monitor.hidden_m(heading)
+        room_m = min(_room_m(lead, heading, lead_m), _room_m(self._strained_lead(), heading, _MAX_LEAD_M))
         return heading * min(speed, speed_m_s, room_m / (self.monitor.response.gain * self._settings.tick_s))
 
     def _investigate(self, behind: np.ndarray) -> _Behaviour[None]:
@@ -240,11 +243,13 @@ class SafetyLayer:
 
     def _probe_along(self, heading: np.ndarray, stopped_at_m: float) -> _Behaviour[np.ndarray | None]:
         """How far the tool is held back, if it is. It goes on only while commands come, so it stops when they do."""
-        monitor, short_since = self.monitor, math.inf
+        monitor, short_since, overloaded_s = self.monitor, math.inf, 0.0
         while (uncommanded_s := self._now - self._wanted_at) < _PROBE_PATIENCE_S:
             resisted = self._resistance(heading, _STALLED_M)
             short_since = math.inf if resisted is None else min(short_since, self._now)
-            if self._now - short_since > self._averaging_s():
+            # The force dips whenever the probe waits for it, so a tool could creep on at the limit for ever.
+            overloaded_s += self._overloaded * self._settings.tick_s
+            if max(self._now - short_since, overloaded_s - self._settings.tick_s) > self._averaging_s():
                 return resisted
             velocity = self._within_workspace(heading * _PROBE_SPEED_M_S)
             at_limit = velocity @ heading < 0.1 * _PROBE_SPEED_M_S
@@ -269,6 +274,8 @@ class SafetyLayer:
         yield from self._rest(2 * _UNKNOWN_LAG_S)  # only the stop tells a low gain from a long lag
         if moved := self._away_m(place, heading) > _BACK_OFF_M:  # an arm that is switched off has no gain to learn
             response.confirm(self._now, quarantine_s=0.0)
+        else:  # or the move was pressure on something behind it
+            yield from self._retreat(self._strained_lead())
         return moved
 
     def _back_off(self, behind: np.ndarray, direction: np.ndarray, heading: np.ndarray) -> _Behaviour[bool]:
@@ -285,8 +292,8 @@ class SafetyLayer:
         toward_obstacle = self._stuck and not self._feels(self._now) and direction @ self._stuck.direction < 0
         for _ in range(0 if toward_obstacle else _BACK_OFF_TRIES):
             yield from self._retreat(pressed + (_BACK_OFF_M + 2 * self.monitor.scatter_m) * direction)
-            if (away_m := self._away_m(place, direction)) > _BACK_OFF_M / 2:
-                self.monitor.forgive(away_m)
+            if self._away_m(place, direction) > _BACK_OFF_M / 2:
+                self.monitor.forgive(self.monitor.steady_position - place)
                 self._stuck = None
                 return True
             pressed = _STILL
@@ -297,9 +304,12 @@ class SafetyLayer:
             # There may be something behind it too. More likely it pressed harder than was known, so it stays short;
             # but only once, or a tool that is stuck would be pulled harder with every try.
             share = float(self._force_n > force_before_n) if self._feels(self._now) else _RETURN_SHARE
-            yield from self._retreat((1.0 if self._stuck else share) * self._lead())
+            taken_back = (1.0 if self._stuck else share) * self._lead()
+            yield from self._retreat(taken_back)
             if not self._stuck:
-                self.monitor.clear()
+                self.monitor.clear(direction)
+                if not self._feels(self._now):  # it may have been just free, and then the return has pressed it on
+                    self.monitor.suspect(direction * max(0.0, -float(taken_back @ direction)))
             self._stuck = self._stuck or _Stuck(place, direction)
         return False
 
@@ -308,15 +318,29 @@ class SafetyLayer:
         return float((place - self.monitor.steady_position) @ direction) - 1.5 * self.monitor.scatter_m
 
     def _retreat(self, way: np.ndarray) -> _Behaviour[None]:
-        """Take back so much of what was commanded, and wait until the measurements show the arm at rest."""
+        """Take back so much of what was commanded, and wait until the measurements show the arm at rest.
+
+        There may be something behind the tool too, so a retreat that it does not follow ends at the longest lead.
+        """
         response = self.monitor.response
         heading, speed_m_s = -unit(way), min(_RETREAT_SPEED_M_S, self.safe_speed_m_s)
         left_m = min(math.hypot(*way), _LONGEST_RETREAT_M) / response.gain
+        start = self.monitor.steady_position
         while left_m > 1e-4:
-            speed, began = min(speed_m_s, left_m / self._settings.tick_s), self._now
+            if self._room_behind_m(start, heading) < _LEAST_RETREAT_M:
+                yield from self._rest(self._averaging_s() if response.learned else _UNKNOWN_LAG_S)
+            if (room_m := self._room_behind_m(start, heading)) < _LEAST_RETREAT_M:
+                break
+            speed, began = min(speed_m_s, min(left_m, room_m / response.gain) / self._settings.tick_s), self._now
             yield heading * speed
             left_m -= speed * (self._now - began)
         yield from self._rest(response.lag_s + self._averaging_s())
+
+    def _room_behind_m(self, start: np.ndarray, heading: np.ndarray) -> float:
+        """Only the lead along a retreat counts, so that pressure across it cannot hold the tool there."""
+        room_m = _MAX_LEAD_M - float(max(self._lead() @ heading, self._strained_lead() @ heading))
+        # An arm that follows in part may have a low gain, which this move is there to learn.
+        return room_m if self.monitor.response.learned else room_m + 2 * max(0.0, self._away_m(start, -heading))
 
     def _rest(self, seconds: float) -> _Behaviour[None]:
         """Until so long has been measured."""
@@ -328,9 +352,19 @@ class SafetyLayer:
         """From where the tool was last seen to where it has been told to be."""
         return self.monitor.shortfall + self.monitor.unseen(self._now)
 
+    def _strained_lead(self) -> np.ndarray:
+        """The lead, with the pressure that may have built up while the tool slid along."""
+        return self.monitor.strain + self.monitor.unseen(self._now)
+
     def _averaging_s(self) -> float:
         """For the noise to even out, and a lagging arm to catch up."""
         return self.monitor.response.lag_s + 100 * self.monitor.scatter_m
+
+
+def _room_m(lead: np.ndarray, heading: np.ndarray, most_m: float) -> float:
+    """How far a lead may go along `heading` before it is longer than `most_m`, and than it is now."""
+    along_m = float(lead @ heading)
+    return math.sqrt(max(0.0, most_m**2 - float(lead @ lead)) + along_m**2) - along_m
 
 
 def _direction(behind: np.ndarray, heading: np.ndarray) -> np.ndarray:
