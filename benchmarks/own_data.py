@@ -46,7 +46,7 @@ def record_minari(bag: Path) -> tuple[str, float]:
     """The dataset's id, and the controller's success."""
     env = TASK.make_env()
     with recording(TASK.spec, bag) as recorder:
-        scores = evaluate(clumsy_controller(), [RecordedEnv(env, recorder)], TASK.spec, RECORDED_SEEDS)
+        scores = evaluate(clumsy_controller(), [RecordedEnv(env, TASK.spec, recorder)], TASK.spec, RECORDED_SEEDS)
     buffers = []
     for seed, episode in zip(RECORDED_SEEDS, load_episodes(str(bag), TASK), strict=True):
         achieved, flags = TASK.spec.goals.achieved(episode.observations), [False] * len(episode)

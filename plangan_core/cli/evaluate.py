@@ -133,7 +133,7 @@ def _in_stock_environment(
             )
     task, rng = _task_of(planner, args.task), np.random.default_rng(args.seed)
     planner.task = replace(planner.task, tolerance_m=args.tolerance or planner.task.tolerance_m)
-    with RecordedEnv(task.make_env(), recorder) as env, filming(env.unwrapped, task, args.video) as film:
+    with RecordedEnv(task.make_env(), task.spec, recorder) as env, filming(env.unwrapped, task, args.video) as film:
 
         def before_episode() -> None:
             planner.reset()
@@ -143,5 +143,6 @@ def _in_stock_environment(
             film(goals[0])
             return planner.act(task.with_noise(observations[0], args.position_noise, rng), goals[0])[None]
 
-        scores = evaluate(policy, [env], planner.task, range(args.seed, args.seed + args.episodes), before_episode)
+        seeds = range(args.seed, args.seed + args.episodes)
+        scores = evaluate(policy, [env], planner.task, seeds, before_episode, by_flag=not args.tolerance)
     return asdict(scores)

@@ -50,5 +50,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
         "env_steps": progress.env_steps,
         "data_steps": progress.data_steps,
         "seconds": progress.seconds,
-        "success_final": progress.history[-1].get("success_final"),
+        "validation_steps": progress.validation_steps,
+        "shipped_env_steps": progress.shipped["env_steps"],
+        "success_final": progress.shipped.get("success_final"),
     }

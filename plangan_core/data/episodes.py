@@ -12,17 +12,29 @@ class Episode:
 
     observations: np.ndarray  # (steps + 1, observation_dim)
     actions: np.ndarray  # (steps, action_dim), as applied
+    failed: bool = False  # the environment ended it with no success, as after a crash
 
     def __len__(self) -> int:
         return len(self.actions)
 
+    def strided(self, stride: int) -> list["Episode"]:
+        """The episodes of every so many observations, from each start, with the mean of the actions between them."""
+        if stride == 1:
+            return [self]
+        if len(self) < stride:
+            return []
+        means = np.lib.stride_tricks.sliding_window_view(self.actions, stride, axis=0).mean(-1)
+        firsts = range(min(stride, len(means)))
+        return [Episode(self.observations[first::stride], means[first::stride]) for first in firsts]
+
 
 def pack(episodes: Sequence[Episode]) -> dict[str, np.ndarray]:
-    """Join episodes into three flat arrays."""
+    """Join episodes into flat arrays."""
     return {
         "observations": np.concatenate([episode.observations for episode in episodes], dtype=np.float32),
         "actions": np.concatenate([episode.actions for episode in episodes], dtype=np.float32),
         "lengths": np.array([len(episode) for episode in episodes], np.int64),
+        "failed": np.array([episode.failed for episode in episodes]),
     }
 
 
@@ -30,4 +42,5 @@ def unpack(arrays: Mapping[str, np.ndarray]) -> list[Episode]:
     """The inverse of `pack`."""
     observations = np.split(arrays["observations"], np.cumsum(arrays["lengths"] + 1)[:-1])
     actions = np.split(arrays["actions"], np.cumsum(arrays["lengths"])[:-1])
-    return [Episode(*pair) for pair in zip(observations, actions, strict=True)]
+    failed = arrays.get("failed", np.zeros(len(actions), bool)).tolist()  # version 1 of the checkpoint did not say
+    return [Episode(*parts) for parts in zip(observations, actions, failed, strict=True)]

@@ -62,18 +62,21 @@ class HindsightSampler:
         self._scale_m = representation.spec.length_scale_m
         self._cell_numbers: dict[tuple[float, ...], int] = {}
         self._undated = 0  # how many of the promising moments, from the first on, are of no known age
+        self._moments: _Moments | None = None
         self.episodes = 0
+        self.failures: list[Tensor] = []  # the states at which episodes failed
 
     def extend(self, episodes: Sequence[Episode], *, undated: bool = False) -> None:
         """Each is converted once and by itself, so its values do not depend on when it was added.
 
         The order of `undated` episodes means nothing, so `recency` favours none over another. They must come first.
         """
-        if not episodes:
-            return
-        parts = ([self._moments] if self.episodes else []) + [self._convert(episode) for episode in episodes]
-        self._moments: _Moments = _Moments(*map(torch.cat, zip(*parts, strict=True)))
         self.episodes += len(episodes)
+        self.failures += [self._representation.state(torch.tensor(each.observations[-1]).float()) for each in episodes if each.failed]
+        parts = [self._convert(each) for episode in episodes for each in episode.strided(self._representation.stride)]
+        if not parts:
+            return
+        self._moments = _Moments(*map(torch.cat, zip(*filter(None, [self._moments, *parts]), strict=True)))
         self._states, self._controls, self._moving, self._steps_left, promising, cells, merits = self._moments
         self._achieved = self._representation.achieved(self._states)
         self._starts, self._promising = self._steps_left.nonzero()[:, 0], promising.nonzero()[:, 0]

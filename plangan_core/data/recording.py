@@ -86,18 +86,18 @@ class _BagRecorder(Recorder):
 
 
 class RecordedEnv(gymnasium.Wrapper):
-    def __init__(self, env: gymnasium.Env, recorder: Recorder) -> None:
+    def __init__(self, env: gymnasium.Env, spec: TaskSpec, recorder: Recorder) -> None:
         super().__init__(env)
-        self._recorder = recorder
+        self._task_spec, self._recorder = spec, recorder
 
     def reset(self, **options: Any) -> Any:
         start = self.env.reset(**options)
-        self._recorder.add(start[0]["observation"], np.empty(0))
+        self._recorder.add(self._task_spec.vector(start[0]), np.empty(0))
         return start
 
     def step(self, action: np.ndarray) -> Any:
         step = self.env.step(action)
-        self._recorder.add(step[0]["observation"], action)
+        self._recorder.add(self._task_spec.vector(step[0]), action)
         return step
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from minari import EpisodeData, MinariDataset
@@ -64,10 +64,8 @@ def _read_minari(folder: Path, task: Task, convert: Callable[[EpisodeData, TaskS
 
 
 def _minari_episode(episode: EpisodeData, spec: TaskSpec, name: str) -> Episode:
-    observations = episode.observations
-    return checked_episode(
-        observations["observation"] if isinstance(observations, dict) else observations, episode.actions, spec, name
-    )
+    rows: Any = spec.vector(episode.observations) if isinstance(episode.observations, dict) else episode.observations
+    return checked_episode(rows, episode.actions, spec, name)
 
 
 def _minari_track(episode: EpisodeData, spec: TaskSpec, name: str) -> np.ndarray:

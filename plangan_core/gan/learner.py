@@ -14,7 +14,8 @@ from torch.nn import functional
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from plangan_core.data.hindsight import HindsightSampler, Segments
-from plangan_core.gan.networks import Discriminators, Generators, NetworkSettings, OneStepModels
+from plangan_core.gan.imagination import Imagination, Starts
+from plangan_core.gan.networks import Critic, Discriminators, Generators, NetworkSettings, OneStepModels
 from plangan_core.schema import Count, Number, Schema
 from plangan_core.tasks.representation import Representation
 
@@ -45,7 +46,12 @@ class Learner(nn.Module):
     """Owns the networks and their optimisers."""
 
     def __init__(
-        self, representation: Representation, networks: NetworkSettings, settings: LearnerSettings, device: torch.device
+        self,
+        representation: Representation,
+        networks: NetworkSettings,
+        settings: LearnerSettings,
+        device: torch.device,
+        imagination: Imagination | None = None,
     ) -> None:
         super().__init__()
         self.representation, self._settings, self._members = representation, settings, networks.members
@@ -53,14 +59,23 @@ class Learner(nn.Module):
         self.discriminators = Discriminators(representation, networks).to(device)
         self.models = OneStepModels(representation, networks).to(device)
         self.averaged_generators, self.averaged_models = deepcopy(self.generators), deepcopy(self.models)
-        self._average_generators = self._averager(self.averaged_generators, self.generators)
-        self._average_models = self._averager(self.averaged_models, self.models)
+        self._average_generators = self._averager(self.averaged_generators, self.generators, settings.averaging)
+        self._average_models = self._averager(self.averaged_models, self.models, settings.averaging)
         gan_betas = (0.5, settings.gan_beta2)
         self.optimisers = {
             "generators": self._adam(self.generators.parameters(), settings.generator_lr, gan_betas),
             "discriminators": self._adam(self.discriminators.parameters(), settings.discriminator_lr, gan_betas),
             "models": self._adam(self.models.parameters(), settings.model_lr, (0.9, 0.999)),
         }
+        self._imagination = imagination
+        self._generator_terms = {"generator_loss": 1.0, "regulariser": settings.regulariser}
+        self.averaged_critic: Critic | None = None
+        if imagination:
+            self._generator_terms["imagined_cost"] = imagination.settings.guidance
+            self.critic = Critic(representation, networks).to(device)
+            self.averaged_critic = deepcopy(self.critic)
+            self._average_critic = self._averager(self.averaged_critic, self.critic, imagination.settings.target_decay)
+            self.optimisers["critic"] = self._adam(self.critic.parameters(), imagination.settings.lr, (0.9, 0.999))
 
     def update(self, sampler: HindsightSampler, count: int) -> dict[str, float]:
         """Make `count` steps of each optimiser, and return the mean losses.
@@ -82,13 +97,35 @@ class Learner(nn.Module):
         segments = sampler.segments(*batches, settings.gan_batch, steps=settings.tau)
         if segments is not None:  # None until the object has been moved
             real_steps = torch.cat(self._real_steps(segments), -1)
-            for real, states, targets in zip(real_steps, segments.states, segments.targets, strict=True):
-                for name, loss in self._update_gans(real, states[:, :, 0], targets).items():
-                    history[name].append(loss.item())
+            imagination = self._imagination
+            starts = imagination.starts(sampler, *batches) if imagination else []
+            for index, real in enumerate(real_steps):
+                losses: dict[str, Tensor] = {}
+                if imagination:
+                    losses |= self._update_critic(imagination, starts[index])
+                if not imagination or index % imagination.settings.gan_every == 0:
+                    losses |= self._update_discriminators(
+                        real, segments.states[index, :, :, 0], segments.targets[index]
+                    )
+                terms = [weight * losses[name] for name, weight in self._generator_terms.items() if name in losses]
+                self._descend("generators", torch.stack(terms).sum())
                 self._average_generators()
+                if imagination:
+                    self._average_critic()
+                for name, loss in losses.items():
+                    history[name].append(loss.item())
         return {name: fmean(losses) for name, losses in history.items()}
 
-    def _update_gans(self, real: Tensor, start: Tensor, targets: Tensor) -> dict[str, Tensor]:
+    def _update_critic(self, imagination: Imagination, starts: Starts) -> dict[str, Tensor]:
+        """It also gives the cost of the rollouts, for the generators."""
+        assert self.averaged_critic is not None
+        cost, lesson = imagination.roll(starts, self.generators, self.averaged_models, self.averaged_critic)
+        loss = functional.smooth_l1_loss(self.critic(lesson.features, lesson.target_features), lesson.costs_to_go)
+        self._descend("critic", loss)
+        return {"critic_loss": loss, "imagined_cost": cost}
+
+    def _update_discriminators(self, real: Tensor, start: Tensor, targets: Tensor) -> dict[str, Tensor]:
+        """It also gives the generators' own losses."""
         features, _, controls, changes = generated = self._generated_steps(real, start, targets)
         fake = torch.cat(generated, -1)
 
@@ -96,10 +133,13 @@ class Learner(nn.Module):
         discriminator_loss = self._adversarial_loss(real_scores) + self._adversarial_loss(-fake_scores)
         self._descend("discriminators", discriminator_loss)
 
-        generator_loss = self._adversarial_loss(self._scores(fake))
-        regulariser = self._regression(self.models(features, controls), changes)
-        self._descend("generators", generator_loss + self._settings.regulariser * regulariser)
-        return {"discriminator_loss": discriminator_loss, "generator_loss": generator_loss, "regulariser": regulariser}
+        losses = {
+            "discriminator_loss": discriminator_loss,
+            "generator_loss": self._adversarial_loss(self._scores(fake)),
+        }
+        if self._settings.regulariser:
+            losses["regulariser"] = self._regression(self.models(features, controls), changes)
+        return losses
 
     def _real_steps(self, segments: Segments) -> list[Tensor]:
         """Features, target features, controls and changes, each (..., rows * steps, width)."""
@@ -139,10 +179,10 @@ class Learner(nn.Module):
         # Nearly L1, so that a rare impact does not smear motion over the steps without contact.
         return functional.smooth_l1_loss(predicted, actual, beta=0.1)
 
-    def _averager(self, average: nn.Module, source: nn.Module) -> Callable[[], None]:
+    def _averager(self, average: nn.Module, source: nn.Module, decay: float) -> Callable[[], None]:
         """Moves `average` toward `source`. torch's AveragedModel spends ten times as long finding the tensors."""
         ours, theirs = ([t for t in net.state_dict().values() if t.is_floating_point()] for net in (average, source))
-        return partial(get_ema_multi_avg_fn(self._settings.averaging), ours, theirs, 0)
+        return partial(get_ema_multi_avg_fn(decay), ours, theirs, 0)
 
     def _adam(self, parameters: Iterable[Tensor], learning_rate: float, betas: tuple[float, float]) -> torch.optim.Adam:
         # Adam's weight decay is the gradient of the L2 term. Losses are means over members, so it is too.

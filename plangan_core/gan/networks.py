@@ -1,4 +1,4 @@
-"""PlanGAN's three ensembles. Tensors are (members, rows, width), in the terms of a `View`."""
+"""PlanGAN's three ensembles, and a critic. Tensors are (members, rows, width), in the terms of a `View`."""
 
 import torch
 from pydantic import Field
@@ -7,6 +7,8 @@ from torch import Tensor, nn
 from plangan_core.gan.layers import EnsembleMlp
 from plangan_core.schema import Count, Schema
 from plangan_core.tasks.representation import Representation
+
+VALUE_UNIT = 5.0  # of cost, in one of the critic's output
 
 
 class NetworkSettings(Schema):
@@ -73,3 +75,15 @@ class OneStepModels(nn.Module):
 
     def forward(self, features: Tensor, control: Tensor) -> Tensor:
         return self.net(torch.cat([features, control], -1))
+
+
+class Critic(nn.Module):
+    """Estimates the discounted cost of all the steps after this one, if the generators choose them."""
+
+    def __init__(self, representation: Representation, settings: NetworkSettings) -> None:
+        super().__init__()
+        self.net = EnsembleMlp(1, representation.feature_dim + representation.target_feature_dim, settings.hidden, 1)
+
+    def forward(self, features: Tensor, target_features: Tensor) -> Tensor:
+        situations = torch.cat([features, target_features], -1)
+        return VALUE_UNIT * self.net(situations.flatten(0, 1)[None]).view(*features.shape[:2], 1)

@@ -9,16 +9,19 @@ from pydantic import Field, model_validator
 from torch import Tensor
 
 from plangan_core.gan.controller import LookaheadGraph, cheapest, spread
+from plangan_core.gan.costs import CostSettings, StepCosts
 from plangan_core.gan.frozen import FrozenMlp
-from plangan_core.gan.networks import Generators, OneStepModels
-from plangan_core.schema import Count, Number, Schema
+from plangan_core.gan.networks import VALUE_UNIT, Critic, Generators, OneStepModels
+from plangan_core.runtime.box import Box
+from plangan_core.schema import Count, Number
 from plangan_core.tasks.representation import Representation, View, length
 
 _WORST_COST = 1e4
+_NUDGE = 0.25  # of a control, in the first refinement. Each further one has half as much.
 _MAX_IMAGINED_STEPS = 10**6  # eight times the paper's
 
 
-class PlanningSettings(Schema):
+class PlanningSettings(CostSettings):
     proposals: Count = Field(default=18, ge=1, le=1024, description="first actions to compare (Q)")
     copies: Count = Field(default=3, ge=1, le=1024, description="rollouts of each (C)")
     horizon: Count = Field(default=12, ge=1, le=200, description="steps in a rollout")
@@ -30,15 +33,10 @@ class PlanningSettings(Schema):
     sharpness: Number | None = Field(
         default=5.0, ge=0, description="softmax weight on the scores (alpha); null takes the best"
     )
-    # A step away from the goal costs 1, and these are added for each of the task's length scales.
-    distance_cost: Number = Field(default=0.25, ge=0, description="of a step, per length scale from the goal")
     discount: Number = Field(default=1.0, gt=0, le=1, description="weight of a step's cost against the one before")
-    distance_limit: Number | None = Field(
-        default=None, gt=0, description="length scales beyond which being nearer earns nothing, as behind a wall"
+    refinements: Count = Field(
+        default=0, ge=0, le=10, description="further rounds of proposals, round the choice so far"
     )
-    detour_cost: Number = Field(default=0.0, ge=0, description="per length scale from the straight line to it")
-    lead_in_cost: Number = Field(default=0.0, ge=0, description="per length scale from the robot to its place of work")
-    outside_cost: Number = Field(default=0.0, ge=0, description="per length scale outside the workspace")
     stop_within: Number | None = Field(
         default=None, gt=0, le=1, description="share of the tolerance within which the robot stops; null never stops"
     )
@@ -62,7 +60,11 @@ class PlanningGraph(LookaheadGraph):
         models: OneStepModels,
         settings: PlanningSettings,
         device: torch.device | None = None,
+        *,
+        critic: Critic | None = None,
+        bounds: Box | None = None,
     ) -> None:
+        """A `critic` prices what follows the horizon. `bounds` are where the object may go, if not the workspace."""
         super().__init__(representation, models, settings.stop_within, device)
         self._settings = settings
         outputs = None if settings.dynamics_by_generators else representation.control_dim
@@ -70,8 +72,10 @@ class PlanningGraph(LookaheadGraph):
         self._copies = settings.copies if settings.members == "shared" else self._shared_out(settings.copies)
         self._rows = self._copies * settings.proposals
         self.noise_shape = settings.horizon, max(self._rows, self._shared_out(settings.proposals)), generators.noise_dim
-        workspace = torch.tensor([representation.spec.workspace.low, representation.spec.workspace.high])
-        self._low, self._high = (corner.clone() for corner in representation.target(workspace))
+        self._step_costs = StepCosts(representation, settings, bounds or representation.spec.workspace)
+        self.critic = FrozenMlp(critic.net, None, device) if critic else None
+        self._leaf_weight = VALUE_UNIT * settings.discount**settings.horizon / settings.horizon
+        self._nudges = _nudges(settings.proposals, representation.control_dim)
         weights = settings.discount ** torch.arange(settings.horizon)
         self._step_weights = weights[None] / settings.horizon
 
@@ -87,9 +91,14 @@ class PlanningGraph(LookaheadGraph):
         self, state: Tensor, view: View, target: Tensor, to_go: Tensor, radius: Tensor, noise: Tensor
     ) -> tuple[Tensor, Tensor]:
         first_noise, *later_noise = self._by_step(noise)
-        proposals = self._propose(view, target, first_noise)
+        proposals = self.representation.permitted(state, self._propose(view, target, first_noise))
         states = self._imagine(view, target, proposals, later_noise)
         costs = self._costs(states, target, to_go, radius)
+        for refinement in range(self._settings.refinements):
+            around = self._choose(proposals, self._mean_of_copies(costs)) + self._nudges * 0.5**refinement
+            proposals = self.representation.permitted(state, around.clamp(-1, 1))
+            states = self._imagine(view, target, proposals, [self._alike(each) for each in later_noise])
+            costs = self._costs(states, target, to_go, radius)
         paths = self.representation.achieved(states).unflatten(-2, (-1, self._rows))
         best_path = cheapest(paths, costs[..., None, :, :]).transpose(-3, -2)
         return self._choose(proposals, self._mean_of_copies(costs)), best_path
@@ -113,34 +122,24 @@ class PlanningGraph(LookaheadGraph):
             if self._settings.dynamics_by_generators:
                 change = outputs[..., controls:]
             else:
-                change = self.models(torch.cat([view.features, torch.tanh(outputs)], -1), members)
+                control = representation.permitted(states[-1], torch.tanh(outputs))
+                change = self.models(torch.cat([view.features, control], -1), members)
             states.append(view.after(change))
         return torch.cat(states, -2)
 
     def _costs(self, states: Tensor, target: Tensor, to_go: Tensor, radius: Tensor) -> Tensor:
         """(1, copies * proposals): a rollout pays for each step that it is not at the goal."""
-        settings, length_scale_m = self._settings, self.representation.spec.length_scale_m
-        paths = self.representation.achieved(states)
-        offset = paths - target
-        distance = length(offset)
-        at_goal = (distance < radius).float()
-        if settings.distance_limit is not None:
-            distance = distance.clamp(max=settings.distance_limit * length_scale_m)
-        extra = distance * (settings.distance_cost / length_scale_m)
-        if settings.detour_cost:
-            line = to_go / length(to_go).clamp(min=1e-6)
-            extra = extra + length(offset - offset @ (line.mT * line)) * (settings.detour_cost / length_scale_m)
-        if settings.lead_in_cost:
-            extra = extra + self.representation.reach_distance(states, target) * (
-                settings.lead_in_cost / length_scale_m
-            )
-        if settings.outside_cost:
-            outside = (paths - paths.clamp(self._low, self._high)).abs().sum(-1, keepdim=True)
-            extra = extra + outside * (settings.outside_cost / length_scale_m)
+        settings = self._settings
+        at_goal, extra = self._step_costs.toward(states, target, radius)
+        extra = extra + self._step_costs.astray(states, target, to_go)
         at_goal, extra = (part.reshape(*part.shape[:-2], -1, self._rows) for part in (at_goal, extra))
         # A robot that stops at the goal pays no more, whatever the generators imagine next.
         costs = torch.relu(1 - at_goal.cumsum(-2)) * (1 + extra) if settings.stop_within else 1 - at_goal + extra
         costs = self._step_weights @ costs
+        if self.critic:
+            view = self.representation.view(states[..., -self._rows :, :])
+            to_come = self.critic(torch.cat([view.features, view.target_features(target)], -1), [0])
+            costs = costs + to_come.mT * self._leaf_weight
         return torch.where(costs < _WORST_COST, costs, _WORST_COST)  # a diverged rollout, NaN too, never wins
 
     def _choose(self, proposals: Tensor, costs: Tensor) -> Tensor:
@@ -154,6 +153,10 @@ class PlanningGraph(LookaheadGraph):
     def _by_step(self, noise: Tensor) -> Sequence[Tensor]:
         return noise.flatten(-3, -2).chunk(self._settings.horizon, -2)
 
+    def _alike(self, noise: Tensor) -> Tensor:
+        """Every proposal meets the same luck, so that small differences between them show."""
+        return noise[..., : self._copies, :].repeat_interleave(self._settings.proposals, -2)
+
     def _mean_of_copies(self, costs: Tensor) -> Tensor:
         return costs.unflatten(-1, (self._copies, -1)).mean(-2)
 
@@ -165,3 +168,9 @@ class PlanningGraph(LookaheadGraph):
     def _shared_out(self, count: int) -> int:
         """Rounded up to a multiple of the members."""
         return math.ceil(count / len(self._everyone)) * len(self._everyone)
+
+
+def _nudges(rows: int, controls: int) -> Tensor:
+    """Fixed, so that the graph needs no more noise. The first is none, so a refinement may keep what it was given."""
+    nudges = _NUDGE * torch.randn(rows, controls, generator=torch.Generator().manual_seed(0))
+    return nudges.index_fill(0, torch.tensor(0), 0.0)

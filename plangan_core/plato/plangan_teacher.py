@@ -7,7 +7,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from plangan_core.gan.planning import PlanningGraph
 from plangan_core.plato.teacher import BLENDS, SamplingPlanner
 from plangan_core.training.plangan_trainer import PlanGanTrainer
 
@@ -19,9 +18,8 @@ class PlanganTeacher(SamplingPlanner):
     """It draws with torch's global generator."""
 
     def __init__(self, run: PlanGanTrainer) -> None:
-        self._representation, self._planner, learner = run.representation, run.graph(), run.learner
-        judging = run.settings.planning.model_copy(update={"proposals": BLENDS})
-        self._judge = PlanningGraph(run.representation, learner.averaged_generators, learner.averaged_models, judging)
+        self._representation, self._planner = run.representation, run.graph()
+        self._judge = run.graph(planning=run.settings.planning.model_copy(update={"proposals": BLENDS}))
         self._limits = run.task.spec.actions
         self._tolerance = torch.full((1, 1), AIM * run.task.spec.tolerance_m)
 

@@ -42,12 +42,15 @@ class PointGoals:
     tolerance_m: float
     error_axes: int  # the first so many count: a pushed part's height is not the robot's to change
     height_leeway_m: float | None  # within which a target's z is moved into the workspace; None is not on a table
+    weights: tuple[float, ...] | None = None  # on each axis's error
 
     def achieved(self, observation: np.ndarray) -> np.ndarray:
         return observation[..., self.achieved_index : self.achieved_index + len(self.workspace.low)]
 
     def error(self, achieved: np.ndarray, target: np.ndarray) -> float:
         """In metres."""
+        if self.weights:
+            return math.hypot(*(achieved - target) * self.weights)
         return math.dist(achieved[: self.error_axes], target[: self.error_axes])
 
     def reached(self, achieved: np.ndarray, target: np.ndarray, share: float = 1.0) -> bool:

@@ -1,7 +1,7 @@
 """Runs a model file in ONNX Runtime."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -87,16 +87,18 @@ class Planner:
             self._memory.fill(0)
         self.rng = np.random.default_rng(self._seeds.spawn(1)[0])
 
-    def act(self, observation: ArrayLike, goal: ArrayLike) -> np.ndarray:
+    def act(self, observation: ArrayLike | Mapping[str, np.ndarray], goal: ArrayLike) -> np.ndarray:
         """Choose the next action. A controller with a memory follows each row of a batch from call to call.
 
         Args:
-            observation: Shape (..., observation_dim), as the environment gives it.
+            observation: Shape (..., observation_dim), or a goal environment's whole dictionary.
             goal: Shape (..., goal_dim), metres, world frame; a pose has its yaw last. One may serve a whole batch.
 
         Returns:
             Actions within the task's limits, shape (..., action_dim).
         """
+        if isinstance(observation, Mapping):
+            observation = self.task.vector(observation)
         observations = _checked("observation", observation, self.task.observation_dim)
         goals = _checked("goal", goal, self.task.goal_dim)
         turning = self.task.turning

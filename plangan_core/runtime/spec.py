@@ -1,5 +1,6 @@
 """The facts about a task that travel inside a model file."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -71,6 +72,14 @@ class TaskSpec:
     pushing: Pushing | None = None  # only with an arm
     cell: Cell | None = None  # if a cell file gave the task
     turning: Turning | None = None  # if goals are poses
+    goal_weights: tuple[float, ...] | None = None  # on each axis's error, at most 1, if success is no plain distance
+    achieved_appended: bool = False  # the environment's observation lacks the achieved goal, so ours ends with it
+
+    def vector(self, step: Mapping[str, np.ndarray]) -> np.ndarray:
+        """The observation that the learner and the model take, from a goal environment's dictionary of arrays."""
+        if self.achieved_appended:
+            return np.concatenate([step["observation"], step["achieved_goal"]], -1)
+        return step["observation"]
 
     @property
     def action_dim(self) -> int:
@@ -85,6 +94,10 @@ class TaskSpec:
         """A pose has its yaw last."""
         return self.point_dim + bool(self.turning)
 
+    @property
+    def achieved_entries(self) -> list[int]:
+        return list(range(self.achieved_index, self.achieved_index + self.point_dim))
+
     @cached_property
     def goals(self) -> PointGoals:
         values: dict[str, Any] = {
@@ -93,6 +106,7 @@ class TaskSpec:
             "workspace": self.workspace,
             "tolerance_m": self.tolerance_m,
             "error_axes": 2 if self.pushing else self.point_dim,
+            "weights": self.goal_weights,
         }
         if self.cell:
             from plangan_core.runtime.cell_goals import CellPointGoals  # `Planner.act` does without shapely
@@ -122,6 +136,7 @@ class TaskSpec:
         }
         kinds = {"arm": Arm, "pushing": Pushing, "turning": Turning}
         parts |= {name: kind(**values[name]) for name, kind in kinds.items() if values.get(name)}
+        parts["goal_weights"] = tuple(values["goal_weights"]) if values.get("goal_weights") else None
         return cls(**{**values, **parts, "cell": values["cell"] and Cell.from_dict(values["cell"])})
 
 

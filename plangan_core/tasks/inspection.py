@@ -1,6 +1,7 @@
 """Works out a task's description from its environment, or says what the environment lacks."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import gymnasium
 import numpy as np
@@ -9,60 +10,84 @@ from gymnasium import spaces
 from plangan_core.errors import InputError
 from plangan_core.runtime.box import Box
 from plangan_core.runtime.spec import TaskSpec
+from plangan_core.tasks.success_region import success_radii
+
+if TYPE_CHECKING:
+    from plangan_core.tasks.task import Task
+
+INSPECTION_STEPS = 10
 
 _KEYS = ("observation", "achieved_goal", "desired_goal")
 _RESETS = 100
-_STEPS = 10
+_UNREGISTERED_LIMIT = 1000  # steps. Such an environment usually ends its episodes itself.
 
 
-def inspect_env(
-    env: gymnasium.Env,
-    name: str,
-    env_id: str,
-    tolerance: float | None = None,
-    length_scale: float | None = None,
-    workspace: Box | None = None,
-) -> TaskSpec:
-    """Finds whatever is given as None. It takes a few steps, from which nothing is learned."""
+class Resets(NamedTuple):
+    """A row for each of some resets."""
+
+    observations: np.ndarray
+    starts: np.ndarray  # the achieved goals
+    goals: np.ndarray
+
+
+def sample_resets(env: gymnasium.Env, first_seed: int) -> Resets:
+    samples = [env.reset(seed=first_seed + index)[0] for index in range(_RESETS)]
+    return Resets(*(np.array([sample[key] for sample in samples], float) for key in _KEYS))
+
+
+def is_success(spec: TaskSpec, step: Mapping[str, np.ndarray], info: Mapping[str, Any]) -> bool:
+    """By the environment's own flag in `info`, and by the tolerance only if it has none."""
+    flag = _success_flag(info)
+    return spec.goals.reached(step["achieved_goal"], step["desired_goal"]) if flag is None else bool(flag)
+
+
+def _success_flag(info: Mapping[str, Any]) -> Any:
+    return info.get("is_success", info.get("success"))
+
+
+def inspect_env(env: gymnasium.Env, task: "Task") -> TaskSpec:
+    """Finds whatever the task leaves as None. It takes `INSPECTION_STEPS` steps, from which no network learns."""
     try:
-        return _inspect(env, name, env_id, tolerance, length_scale, workspace)
+        return _inspect(env, task)
     except InputError as error:
-        raise InputError(f"{env_id} does not fit: {error}") from error
+        raise InputError(f"{task.env_id} does not fit: {error}") from error
 
 
-def _inspect(
-    env: gymnasium.Env,
-    name: str,
-    env_id: str,
-    tolerance: float | None,
-    length_scale: float | None,
-    workspace: Box | None,
-) -> TaskSpec:
+def _inspect(env: gymnasium.Env, task: "Task") -> TaskSpec:
     action_space = _check_spaces(env)
-    episode_steps = gymnasium.spec(env_id.rpartition(":")[2]).max_episode_steps
-    if episode_steps is None:
-        raise InputError("it is registered with no max_episode_steps")
-
-    samples = [env.reset(seed=seed)[0] for seed in range(_RESETS)]
+    observations, starts, goals = sample_resets(env, first_seed=0)
+    achieved = starts
     action_space.seed(0)
-    for _ in range(_STEPS):
-        sample, _, terminated, truncated, _ = env.step(action_space.sample())
-        samples.append(sample)
+    for _ in range(INSPECTION_STEPS):  # entries that agree at every reset may still differ afterwards
+        step, _, terminated, truncated, info = env.step(action_space.sample())
+        observations = np.vstack([observations, step["observation"]])
+        achieved = np.vstack([achieved, step["achieved_goal"]])
         if terminated or truncated:
             break
-    observations, achieved, goals = (np.array([sample[key] for sample in samples], float) for key in _KEYS)
-    tolerance = tolerance or _find_tolerance(env.unwrapped, goals[0])
-    low, high = np.round([goals.min(0) - tolerance, goals.max(0) + tolerance], 4).tolist()
+    achieved_index = _find_achieved(observations, achieved)
+    appended = achieved_index is None
+
+    if task.tolerance:
+        radii = np.full(goals.shape[1], task.tolerance)
+    else:
+        radii = success_radii(env.unwrapped, starts, goals, has_flag=_success_flag(info) is not None)
+    tolerance = float(f"{radii.min():.4g}")
+    weights = (radii.min() / radii).round(3)
+    margin = np.where(weights > 0, radii, tolerance)
+    low, high = np.round([goals.min(0) - margin, goals.max(0) + margin], 4).tolist()
+    registered_limit = gymnasium.spec(task.env_id.rpartition(":")[2]).max_episode_steps
     return TaskSpec(
-        name=name,
-        observation_dim=observations.shape[1],
+        name=task.name,
+        observation_dim=observations.shape[1] + appended * goals.shape[1],
         actions=Box(tuple(action_space.low.tolist()), tuple(action_space.high.tolist())),
-        achieved_index=_find_achieved(observations, achieved),
+        achieved_index=observations.shape[1] if achieved_index is None else achieved_index,
+        achieved_appended=appended,
         tolerance_m=tolerance,
-        length_scale_m=length_scale or tolerance,
-        workspace=workspace or Box(tuple(low), tuple(high)),
+        goal_weights=None if weights.min() > 0.99 else tuple(weights.tolist()),
+        length_scale_m=task.length_scale or tolerance,
+        workspace=task.workspace or Box(tuple(low), tuple(high)),
         control_period_s=getattr(env.unwrapped, "dt", 1 / (env.metadata.get("render_fps") or 25)),
-        episode_steps=episode_steps,
+        episode_steps=task.episode_steps or registered_limit or _UNREGISTERED_LIMIT,
     )
 
 
@@ -78,24 +103,9 @@ def _check_spaces(env: gymnasium.Env) -> spaces.Box:
     return env.action_space
 
 
-def _find_achieved(observations: np.ndarray, achieved: np.ndarray) -> int:
+def _find_achieved(observations: np.ndarray, achieved: np.ndarray) -> int | None:
     width = achieved.shape[1]
     for index in range(observations.shape[1] - width + 1):
         if np.allclose(observations[:, index : index + width], achieved, atol=1e-6):
             return index
-    raise InputError("achieved_goal must be a run of values within observation, for the planner to predict it")
-
-
-def _find_tolerance(env: Any, goal: np.ndarray) -> float:
-    """The distance at which the sparse reward changes, by bisection."""
-
-    def reward(distance: float) -> float:
-        return float(env.compute_reward(goal + distance * np.eye(len(goal))[0], goal, {}))
-
-    near, far = 1e-6, 1e6
-    if not hasattr(env, "compute_reward") or not reward(0) == reward(near) != reward(far) == reward(far / 2):
-        raise InputError("it has no sparse compute_reward that shows how near is near enough: set a Task's tolerance")
-    for _ in range(60):
-        middle = (near * far) ** 0.5
-        near, far = (middle, far) if reward(middle) == reward(0) else (near, middle)
-    return float(f"{near:.4g}")
+    return None

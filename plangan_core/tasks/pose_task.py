@@ -24,6 +24,8 @@ class Scene(NamedTuple):
 class PoseTask(Task, ABC):
     """The methods on tensors act on the last dimension, and all but `usable` end up inside the model file."""
 
+    discovers = False
+
     @property
     @abstractmethod
     def pusher(self) -> "Pusher": ...

@@ -1,7 +1,11 @@
 """Gymnasium's registry, with Gymnasium-Robotics' environments and our own in it."""
 
 import contextlib
+import ctypes
 import io
+import os
+import sys
+from collections.abc import Iterator
 
 import gymnasium
 
@@ -21,6 +25,21 @@ gymnasium.register("plangan/Cell-v0", "plangan_core.tasks.cell.env:CellEnv", max
 def make_env(env_id: str) -> gymnasium.Env:
     """The environment with no time limit. An id of the form `module:Name-v0` first imports that module."""
     try:
-        return gymnasium.make(env_id, max_episode_steps=-1, disable_env_checker=True)
+        with _printing_to_stderr():
+            return gymnasium.make(env_id, max_episode_steps=-1, disable_env_checker=True)
     except (gymnasium.error.Error, ModuleNotFoundError) as error:
         raise InputError(f"Gymnasium cannot make '{env_id}': {error}") from error
+
+
+@contextlib.contextmanager
+def _printing_to_stderr() -> Iterator[None]:
+    """Simulators announce themselves on stdout, from C too, where a command's JSON must stand alone."""
+    stdout = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            yield
+    finally:
+        ctypes.CDLL(None).fflush(None)
+        os.dup2(stdout, 1)
+        os.close(stdout)

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -42,6 +43,8 @@ class Representation(nn.Module, ABC):
     control_dim: int
     feature_dim: int
     target_feature_dim: int
+    stride = 1  # environment steps in one of the learner's
+    wander: np.ndarray | float = 0.0  # the correlated exploration noise of each control, unless the settings give one
     gripper_box: Tensor | None = None  # (2, 3), the corners of where `action` keeps an arm's gripper
 
     def __init__(self, spec: TaskSpec) -> None:
@@ -74,6 +77,10 @@ class Representation(nn.Module, ABC):
 
     def action(self, observation: Tensor, control: Tensor) -> Tensor:
         """The action that carries out a control, within the robot's limits."""
+        return control
+
+    def permitted(self, state: Tensor, control: Tensor) -> Tensor:
+        """What becomes of a control, in its view's frame, in an imagined step."""
         return control
 
     def reach_distance(self, state: Tensor, target: Tensor) -> Tensor:

@@ -1,27 +1,22 @@
-"""The representation that any task can have: its observation as it comes, standardised."""
+"""The representation of a run with no discovery: the observation as it comes, standardised."""
 
 import torch
 from torch import Tensor
 
 from plangan_core.runtime.spec import TaskSpec
+from plangan_core.tasks.general import GeneralRepresentation
 from plangan_core.tasks.knowledge import Knowledge
-from plangan_core.tasks.representation import Representation, View, length
+from plangan_core.tasks.representation import View, length
 
 
-class Standardised(Representation):
+class Standardised(GeneralRepresentation):
     def __init__(self, spec: TaskSpec, knowledge: Knowledge | None = None) -> None:
-        """`knowledge` adds a task's features and symmetries."""
-        super().__init__(spec)
-        self.knowledge = knowledge or Knowledge()
-        self.state_dim, self.control_dim = spec.observation_dim, spec.action_dim
+        super().__init__(spec, knowledge)
         self.feature_dim = self.unscaled_features(torch.zeros(1, self.state_dim)).shape[-1]
         self.feature_mean = torch.nn.Buffer(torch.zeros(self.feature_dim))
         self.feature_scale = torch.nn.Buffer(torch.ones(self.feature_dim))
         self.change_scale = torch.nn.Buffer(torch.ones(self.state_dim))
 
-        self._action_centre, self._action_reach = (
-            torch.tensor(part).float() for part in (spec.actions.centre, spec.actions.half_extent)
-        )
         low, high = torch.tensor([spec.workspace.low, spec.workspace.high])
         self.goal_centre, self.goal_reach = (high + low) / 2, float((high - low).max()) / 2 + spec.length_scale_m
         self.target_feature_dim = self.view(torch.zeros(1, self.state_dim)).target_features(low[None]).shape[-1]
@@ -38,23 +33,6 @@ class Standardised(Representation):
 
     def view(self, state: Tensor) -> View:
         return _StandardisedView(self, state)
-
-    def control(self, action: Tensor) -> Tensor:
-        return (action - self._action_centre) / self._action_reach
-
-    def action(self, observation: Tensor, control: Tensor) -> Tensor:
-        return self._action_centre + control * self._action_reach
-
-    def merit(self, observation: Tensor) -> Tensor:
-        return self.knowledge.merit(observation)
-
-    def augment(self, states: Tensor, controls: Tensor, targets: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        for symmetry in self.knowledge.symmetries:
-            chosen = torch.rand(len(states), 1, 1) < 0.5
-            new_states, actions, new_targets = symmetry(states, self.action(states, controls), targets)
-            states, targets = torch.where(chosen, new_states, states), torch.where(chosen, new_targets, targets)
-            controls = torch.where(chosen, self.control(actions), controls)
-        return states, controls, targets
 
 
 class _StandardisedView(View):

@@ -28,6 +28,7 @@ _HEADER_KEYS = {"task", "settings", "progress", "numpy_random"}
 def save_checkpoint(trainer: Trainer, path: Path) -> None:
     groups: dict[str, dict[str, Tensor]] = {
         "learner": trainer.learner.state_dict(),
+        "best": trainer.best_weights,
         "random": {"torch": torch.get_rng_state()},
     }
     if trainer.episodes:
@@ -106,6 +107,8 @@ class Checkpoint:
             optimiser.load_state_dict(state)
         if episodes := self.groups.get("episodes"):
             trainer.episodes = unpack({name: tensor.numpy() for name, tensor in episodes.items()})
+        trainer.best_weights = self.groups.get("best", {})
         trainer.progress = Progress(**self.header["progress"])
         trainer.rng.bit_generator.state = self.header["numpy_random"]
         torch.set_rng_state(self.groups["random"]["torch"])
+        trainer.restored()

@@ -1,6 +1,7 @@
 """Gathers experience: at random to begin with, then with the planner."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 import torch
@@ -11,6 +12,7 @@ from plangan_core.data.episodes import Episode
 from plangan_core.schema import Count, Number, Schema
 from plangan_core.tasks.representation import Representation
 from plangan_core.tasks.task import Task
+from plangan_core.training.correlated_noise import correlated_noise
 from plangan_core.training.goal_chains import ChainRules, Event, GoalChains
 
 Policy = Callable[[np.ndarray, np.ndarray], np.ndarray]  # batches of observations and goals -> actions
@@ -51,25 +53,37 @@ class Collector:
 
     def collect(self, policy: Policy | None, max_steps: int) -> list[Episode]:
         """Run one round from fresh resets, at random if there is no policy. Every step taken is returned."""
-        count, settings = self._envs.num_envs, self._settings
+        count, settings, representation = self._envs.num_envs, self._settings, self._representation
         chains = GoalChains(
             self._task, self._envs, self._rules(chained=bool(policy and settings.chain_goals)), self._rng
         )
-        noise = self._correlated_noise(count)
+        # Some environments get much of the noise and some hardly any, so a round both explores and practises.
+        scale = self._rng.random((count, 1)) * (settings.wander or representation.wander)
+        noise = correlated_noise(self._rng, (count, representation.control_dim))
+        steps = settings.round_steps * representation.stride if settings.round_steps else self._spec.episode_steps
+        explore = partial(self._explore, policy, (scale * each for each in noise))
+        return self._run(chains, explore, min(steps, max_steps // count))
+
+    def follow(self, policy: Policy, steps: int) -> list[Episode]:
+        """A round of so many steps in each environment, with the policy's actions as they are."""
+        return self._run(GoalChains(self._task, self._envs, ChainRules(), self._rng), policy, steps)
+
+    def _run(self, chains: GoalChains, policy: Policy, steps: int) -> list[Episode]:
         # After a goal that was given up, being stuck would look like a way to whatever came next.
-        joined = (Event.GOING_ON, Event.REACHED) if settings.join_goals else (Event.GOING_ON,)
+        joined = (Event.GOING_ON, Event.REACHED) if self._settings.join_goals else (Event.GOING_ON,)
         running: list[tuple[list[np.ndarray], list[np.ndarray]]] = [([start], []) for start in chains.observations]
         finished = []
-        for _ in range(min(settings.round_steps or self._spec.episode_steps, max_steps // count)):
-            actions = self._explore(policy, chains.observations, chains.goals, noise)
+        for step in range(steps):
+            if step % self._representation.stride == 0:
+                actions = policy(chains.observations, chains.goals)
             observations, events = chains.step(actions)
             for index, (seen, done) in enumerate(running):
                 seen.append(observations[index])
                 done.append(actions[index])
                 if events[index] not in joined:
-                    finished.append((seen, done))
+                    finished.append(Episode(np.array(seen, np.float32), np.array(done), bool(chains.failed[index])))
                     running[index] = [chains.observations[index]], []
-        return [Episode(np.array(seen, np.float32), np.array(done)) for seen, done in finished + running if done]
+        return finished + [Episode(np.array(seen, np.float32), np.array(done)) for seen, done in running if done]
 
     def _rules(self, *, chained: bool) -> ChainRules:
         if not chained:
@@ -77,12 +91,12 @@ class Collector:
         return ChainRules(
             must_reset=self._task.has_strayed,
             arrives_within=0.7,
-            linger_steps=lambda: self._settings.linger_steps,
+            linger_steps=lambda: self._settings.linger_steps * self._representation.stride,
             resets_on_timeout=False,
         )
 
     def _explore(
-        self, policy: Policy | None, observations: np.ndarray, goals: np.ndarray, noise: Iterator[np.ndarray]
+        self, policy: Policy | None, noise: Iterator[np.ndarray], observations: np.ndarray, goals: np.ndarray
     ) -> np.ndarray:
         shape = (len(observations), self._representation.control_dim)
         if policy is None:
@@ -92,15 +106,3 @@ class Collector:
             controls = controls + self._rng.normal(0, self._settings.action_noise, shape)
         controls = np.clip(controls + next(noise), -1, 1)
         return self._representation.action(torch.tensor(observations).float(), torch.tensor(controls).float()).numpy()
-
-    def _correlated_noise(self, envs: int) -> Iterator[np.ndarray]:
-        """Noise that persists. Some environments get much and some hardly any, so a round explores and practises."""
-        scale = self._rng.random((envs, 1)) * (self._settings.wander or 0)
-        shape = envs, self._representation.control_dim
-
-        def drifting(drift: np.ndarray) -> Iterator[np.ndarray]:
-            while True:
-                drift = np.where(self._rng.random(shape) < 0.2, self._rng.normal(size=shape), drift)
-                yield scale * drift
-
-        return drifting(self._rng.normal(size=shape))

@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
+from typing import Any
 
 import numpy as np
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
+from plangan_core.tasks.inspection import is_success
 from plangan_core.tasks.task import Task
 
 # Evaluation seeds are small numbers, so training never meets their episodes.
@@ -36,20 +38,28 @@ def make_envs(task: Task, count: int) -> SyncVectorEnv:
 
 
 class GoalChains:
-    """`observations` and `goals` have a row for each environment."""
+    """`observations` and `goals` have a row for each environment.
+
+    `failed` says of each whether it ended its episode at the last step with no success, as after a crash.
+    """
 
     def __init__(self, task: Task, envs: SyncVectorEnv, rules: ChainRules, rng: np.random.Generator) -> None:
         self._task, self._envs, self._rules, self._rng = task, envs, rules, rng
         start, _ = envs.reset(seed=[self._draw_seed() for _ in range(envs.num_envs)])
-        self.observations: np.ndarray = start["observation"]
+        self.observations: np.ndarray = task.spec.vector(start)
         self.goals: np.ndarray = start["desired_goal"]
+        self.failed = [False] * envs.num_envs
         self._steps = np.zeros(envs.num_envs, int)  # toward the present goal
         self._linger_left = np.array([rules.linger_steps() for _ in range(envs.num_envs)])
 
     def step(self, actions: np.ndarray) -> tuple[np.ndarray, list[Event]]:
         """It gives the observations that the actions led to. After a reset, `observations` differ from those."""
-        step, _, terminated, truncated, _ = self._envs.step(actions)
-        self.observations, self.goals = step["observation"].copy(), self.goals.copy()
+        step, _, terminated, truncated, infos = self._envs.step(actions)
+        self.failed = [
+            bool(ended) and not self._succeeded(step, infos, index) for index, ended in enumerate(terminated)
+        ]
+        observations = self._task.spec.vector(step)
+        self.observations, self.goals = observations.copy(), self.goals.copy()
         events, seeds = [], {}
         for index, ended in enumerate(terminated | truncated):
             events.append(event := Event.RESET if ended else self._judge(index))
@@ -62,8 +72,13 @@ class GoalChains:
         if seeds:
             mask = np.array([event is Event.RESET for event in events])
             start, _ = self._envs.reset(seed=[*map(seeds.get, range(len(mask)))], options={"reset_mask": mask})
-            self.observations[mask], self.goals[mask] = start["observation"][mask], start["desired_goal"][mask]
-        return step["observation"], events
+            self.observations[mask], self.goals[mask] = self._task.spec.vector(start)[mask], start["desired_goal"][mask]
+        return observations, events
+
+    def _succeeded(self, step: dict[str, np.ndarray], infos: dict[str, Any], index: int) -> bool:
+        """At the environment's own goal, which is the one that can end its episode."""
+        flags = {key: values[index] for key, values in infos.items() if isinstance(values, np.ndarray)}
+        return is_success(self._task.spec, {key: rows[index] for key, rows in step.items()}, flags)
 
     def _judge(self, index: int) -> Event:
         spec, rules, observation = self._task.spec, self._rules, self.observations[index]

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Sequence
+from contextlib import ExitStack, closing
 from functools import cached_property
 from typing import cast
 
@@ -13,9 +14,11 @@ from plangan_core.data.episodes import Episode
 from plangan_core.data.hindsight import HindsightSampler
 from plangan_core.errors import DeviceError, InputError
 from plangan_core.evaluation import Scores, evaluate
+from plangan_core.gan.imagination import Imagination
 from plangan_core.gan.learner import Learner
-from plangan_core.gan.planning import PlanningGraph
+from plangan_core.gan.planning import PlanningGraph, PlanningSettings
 from plangan_core.ram import require_memory
+from plangan_core.tasks.representation import Representation
 from plangan_core.tasks.standardised import Standardised
 from plangan_core.tasks.task import Task
 from plangan_core.training.collection import Collector, Policy
@@ -32,17 +35,32 @@ class PlanGanTrainer(Trainer):
     def __init__(self, task: Task, settings: Settings) -> None:
         require_memory(_least_bytes(settings), "training these networks")
         super().__init__(task, settings)
-        self.representation = task.make_representation() if settings.task_knowledge else Standardised(task.spec)
+        self.representation = self._make_representation()
         controls = self.representation.control_dim
         if len(settings.collection.wander) not in (0, controls):
             raise InputError(f"collection.wander needs one number for each of the {controls} controls of {task.name}")
         self._hindsight = HindsightSampler(self.representation, settings.hindsight)
-        self.learner = Learner(self.representation, settings.networks, settings.learner, _usable(settings.device))
+        imagination = (
+            Imagination(task, self.representation, critic, settings.planning) if (critic := settings.critic) else None
+        )
+        device = _usable(settings.device)
+        self.learner = Learner(self.representation, settings.networks, settings.learner, device, imagination)
 
-    def graph(self, device: torch.device | None = None) -> PlanningGraph:
+    def _make_representation(self) -> Representation:
+        return self.task.make_representation() if self.settings.task_knowledge else Standardised(self.task.spec)
+
+    def graph(self, device: torch.device | None = None, planning: PlanningSettings | None = None) -> PlanningGraph:
         """The planner as it is now."""
-        generators, models = self.learner.averaged_generators, self.learner.averaged_models
-        return PlanningGraph(self.representation, generators, models, self.settings.planning, device)
+        learner = self.learner
+        return PlanningGraph(
+            self.representation,
+            learner.averaged_generators,
+            learner.averaged_models,
+            planning or self.settings.planning,
+            device,
+            critic=learner.averaged_critic,
+            bounds=self.task.bounds if self.settings.discovery else None,
+        )
 
     def policy(self) -> Policy:
         """That planner, for batches of observations and goals. It draws with torch's global generator."""
@@ -60,6 +78,10 @@ class PlanGanTrainer(Trainer):
     def _envs(self) -> SyncVectorEnv:
         """Built at first use: learning from data alone needs no simulator."""
         return make_envs(self.task, self.settings.collection.envs)
+
+    def close(self) -> None:
+        if envs := vars(self).pop("_envs", None):
+            envs.close()
 
     def _begin_on_data(self, data: Sequence[Episode]) -> None:
         if self.sampler().segments(1000, steps=self.settings.learner.tau) is None:
@@ -83,27 +105,55 @@ class PlanGanTrainer(Trainer):
         return Work(self.progress.updates, self.settings.data_updates, "update")
 
     def _score(self, seeds: range) -> Scores:
-        return evaluate(self.policy(), self._envs.envs, self.task.spec, seeds)
+        progress, policy = self.progress, self.policy()
+
+        def counted(observations: np.ndarray, goals: np.ndarray) -> np.ndarray:
+            progress.validation_steps += len(observations)
+            return policy(observations, goals)
+
+        scores = evaluate(counted, self._envs.envs, self.task.spec, seeds)
+        if progress.best is None or scores.success_final >= progress.best["success_final"]:
+            marks = {name: getattr(progress, name) for name in ("updates", "structure", "structure_episodes")}
+            progress.best = marks | {"success_final": scores.success_final}
+            weights = self.learner.state_dict().items()
+            self.best_weights = {name: tensor.clone() for name, tensor in weights if name.startswith("averaged_")}
+        return scores
 
     def _moved(self, episode: Episode) -> bool:
         spec = self.task.spec
         first, last = spec.goals.achieved(episode.observations[[0, -1]])
-        return bool(np.linalg.norm(last - first) > self.settings.collection.moved * spec.length_scale_m)
+        return bool(
+            np.linalg.norm((last - first) * (spec.goal_weights or 1))
+            > self.settings.collection.moved * spec.length_scale_m
+        )
 
     def _collect(self) -> None:
         settings, progress = self.settings, self.progress
         steps_left = settings.env_steps - progress.env_steps
-        envs = self._envs if steps_left >= settings.collection.envs else make_envs(self.task, steps_left)
-        collector = Collector(self.task, envs, self.representation, settings.collection, self.rng)
-        policy = self.policy() if progress.planning else None
-        episodes = collector.collect(policy, steps_left)
+        with ExitStack() as stack:
+            if steps_left >= settings.collection.envs:
+                envs = self._envs
+            else:
+                envs = stack.enter_context(closing(make_envs(self.task, steps_left)))
+            collector = Collector(self.task, envs, self.representation, settings.collection, self.rng)
+            episodes = self._round(collector, steps_left)
         progress.env_steps += sum(map(len, episodes))
         kept = [episode for episode in episodes if settings.collection.keep_unmoved or self._moved(episode)]
         self.episodes += kept
         if progress.planning:
             progress.updates_owed += settings.updates_per_step * sum(map(len, kept))
-        elif sum(map(self._moved, self.episodes)) >= settings.collection.random_episodes:
-            self._begin_learning(settings.initial_updates)
+        self._take_stock()
+
+    def _round(self, collector: Collector, steps_left: int) -> list[Episode]:
+        return collector.collect(self.policy() if self.progress.planning else None, steps_left)
+
+    def _take_stock(self) -> None:
+        """After each round."""
+        if not self.progress.planning and self._moved_episodes() >= self.settings.collection.random_episodes:
+            self._begin_learning(self.settings.initial_updates)
+
+    def _moved_episodes(self) -> int:
+        return sum(map(self._moved, self.episodes))
 
     def _usable_steps(self) -> int:
         return len(self.sampler().all_transitions()[0])

@@ -50,6 +50,10 @@ class PushTrainer(Trainer):
         """Built at first use: learning from data alone needs no simulator."""
         return self.task.make_env()
 
+    def close(self) -> None:
+        if env := vars(self).pop("_env", None):
+            env.close()
+
     def _begin_on_data(self, data: Sequence[Episode]) -> None:
         self._take_in()
 

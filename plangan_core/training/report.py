@@ -54,8 +54,9 @@ def _draw_curve(history: Sequence[Row], title: str, path: Path) -> None:
             axes.plot([row["env_steps"] for row in scored], [row[name] for row in scored], style, label=label)
         label_success_axes(axes, title)
     else:  # with no environment there are only the losses to show
-        for name in ("model_loss", "regulariser"):
-            axes.plot([row["updates"] for row in history], [row.get(name, math.nan) for row in history], label=name)
+        for name in ("model_loss", "regulariser", "critic_loss"):
+            if any(name in row for row in history):
+                axes.plot([row["updates"] for row in history], [row.get(name, math.nan) for row in history], label=name)
         axes.set(title=title, xlabel="updates", ylim=(0, None))
         axes.legend()
     with replacing(path) as scratch:

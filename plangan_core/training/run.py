@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -28,6 +28,7 @@ from plangan_core.training.trainer import Progress, Trainer
 
 CHECKPOINT_FILE = "checkpoint.safetensors"
 MODEL_FILE = "model.onnx"
+STRUCTURE_FILE = "structure.yaml"
 
 _LOCK_FILE = ".lock"
 _CHECKPOINT_PERIOD_S = 10.0
@@ -51,7 +52,7 @@ def train(
     if not resume:
         require_unused(folder)
     trainer = make_trainer(task, settings)
-    with locked(folder):
+    with locked(folder), closing(trainer):
         if resume:
             checkpoint = Checkpoint.read(folder / CHECKPOINT_FILE)
             require_same_run(checkpoint, task, settings, folder)
@@ -70,7 +71,7 @@ def train(
         began = called - progress.seconds
         _run(trainer, folder, began, called + pause_after_s)
         if trainer.finished:
-            _export(trainer, folder / MODEL_FILE)
+            _export(trainer, folder)
         progress.seconds = time.monotonic() - began
         return progress
 
@@ -96,15 +97,21 @@ def _run(trainer: Trainer, folder: Path, began: float, pause_at: float) -> None:
                 save_checkpoint(trainer, folder / CHECKPOINT_FILE)
 
 
-def _export(trainer: Trainer, path: Path) -> None:
+def _export(trainer: Trainer, folder: Path) -> None:
     progress = trainer.progress
     if not progress.updates:
         raise InputError(
             f"nothing was learned: all {progress.env_steps:,} steps went on random episodes. "
             "Go on with --resume and a larger --env-steps."
         )
-    counts = {name: getattr(progress, name) for name in ("env_steps", "data_steps", "updates")}
-    export_model(trainer.graph(torch.device("cpu")), counts | {"settings": trainer.settings.model_dump()}, path)
+    progress.shipped = trainer.return_to_best() or progress.history[-1]
+    training = {name: getattr(progress, name) for name in ("env_steps", "data_steps", "validation_steps", "updates")}
+    training |= {"shipped_updates": progress.shipped["updates"], "settings": trainer.settings.model_dump()}
+    if progress.structure:
+        training["structure"] = progress.structure
+        with replacing(folder / STRUCTURE_FILE) as scratch:
+            YAML().dump(progress.structure, scratch)
+    export_model(trainer.graph(torch.device("cpu")), training, folder / MODEL_FILE)
 
 
 def locked(folder: Path) -> AbstractContextManager[object]:
@@ -112,7 +119,10 @@ def locked(folder: Path) -> AbstractContextManager[object]:
 
 
 def open_run(folder: Path, task_for: Callable[[str | Cell], Task]) -> PlanGanTrainer:
-    """A run as it was last saved, for another method to build on. `task_for` finds its task by a name or a cell."""
+    """A run with the weights that it shipped or last saved, for another method to build on.
+
+    `task_for` finds its task by a name or a cell.
+    """
     if not (folder / CHECKPOINT_FILE).is_file():
         raise InputError(f"{folder} is not a run's folder: it has no {CHECKPOINT_FILE}. `plangan train` makes one.")
     checkpoint = Checkpoint.read(folder / CHECKPOINT_FILE)
@@ -124,6 +134,8 @@ def open_run(folder: Path, task_for: Callable[[str | Cell], Task]) -> PlanGanTra
         )
     if not trainer.progress.updates:
         raise InputError(f"the run in {folder} has learned nothing yet. Go on with `plangan train --resume`.")
+    if trainer.finished:
+        trainer.return_to_best()
     return trainer
 
 

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from plangan_core.data.hindsight import HindsightSettings
 from plangan_core.errors import InputError
+from plangan_core.gan.imagination import CriticSettings
 from plangan_core.gan.learner import LearnerSettings
 from plangan_core.gan.networks import NetworkSettings
 from plangan_core.gan.planning import PlanningSettings
@@ -45,6 +46,7 @@ class Settings(RunSettings):
     """PlanGAN's. The defaults are the `compact` preset for a task that changes none."""
 
     task_knowledge: bool = Field(default=True, description="use the task's features, symmetries and limits")
+    discovery: bool = Field(default=False, description="find the task's structure from its steps, and see it by that")
     initial_updates: Count = Field(default=1000, ge=0, description="updates on the random episodes")
     data_updates: Count = Field(default=12_000, ge=1, description="updates on the episodes given with --data")
     updates_per_step: Number = Field(default=1.0, ge=0, le=1000, description="updates for each step kept after those")
@@ -54,6 +56,39 @@ class Settings(RunSettings):
     networks: NetworkSettings = NetworkSettings()
     learner: LearnerSettings = LearnerSettings()
     planning: PlanningSettings = PlanningSettings()
+    critic: CriticSettings | None = Field(default=None, description="null is PlanGAN as published, with none")
+
+
+# For a task that has no representation of its own.
+_DISCOVERING: dict[str, Any] = {
+    "discovery": True,
+    "evaluate_every": 4000,
+    "evaluation_episodes": 32,
+    "initial_updates": 700,
+    "updates_per_step": 0.35,
+    "collection": {
+        "envs": 8,
+        "round_steps": 50,
+        "action_noise": 0.2,
+        "chain_goals": True,
+        "linger_steps": 3,
+        "random_episodes": 12,
+    },
+    "hindsight": {"min_displacement": 0.3, "on_arrival": True, "rarity": 0.4, "mean_steps_ahead": 10, "recency": 2},
+    "networks": {"hidden": 128},
+    "learner": {"regulariser": 0},
+    "planning": {
+        "horizon": 3,
+        "refinements": 1,
+        "proposals": 18,
+        "discount": 0.96,
+        "distance_cost": 0.4,
+        "log_distance": True,
+        "lead_in_cost": 0.35,
+        "outside_cost": 2,
+    },
+    "critic": {},
+}
 
 
 # The values of the paper's appendix for Fetch Push.
@@ -103,7 +138,9 @@ def preset(name: str | None, task: Task) -> Mapping[str, Any]:
     """`compact` is the defaults, with the task's own changes."""
     if name == "paper" and isinstance(task, PoseTask):
         raise InputError(f"the paper preset is PlanGAN's, and the goals of {task.name} are poses: leave out --preset")
-    return _PAPER if name == "paper" else task.settings
+    if name == "paper":
+        return _PAPER
+    return _merged(_DISCOVERING, dict(task.settings)) if task.discovers else task.settings
 
 
 def resolve_settings(base: Mapping[str, Any], file: Path | None = None, assignments: Sequence[str] = ()) -> Any:

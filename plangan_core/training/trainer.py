@@ -1,7 +1,8 @@
 """What a run of any method is: its episodes, its networks, and the next piece of work."""
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ from plangan_core.training.export import Controller
 from plangan_core.training.settings import RunSettings
 
 _FIRST_EVALUATION_SEED = 2**32  # above any seed that `plangan evaluate` accepts
+_STANDARD_ERRORS = 1.5
 
 
 @dataclass
@@ -24,8 +26,14 @@ class Progress:
     updates: int = 0
     updates_owed: float = 0.0
     planning: bool = False  # whether the random phase is over
+    structure: dict[str, Any] | None = None  # that discovery found
+    structure_episodes: int = 0  # from which it did
+    surveyed_steps: int = 0  # when it last looked
     seconds: float = 0.0
     losses: dict[str, float] = field(default_factory=dict)  # means over the latest updates
+    validation_steps: int = 0  # taken in evaluations, which choose the weights that are shipped
+    best: dict[str, Any] | None = None  # the best evaluation's `success_final`, `updates` and structure
+    shipped: dict[str, float] = field(default_factory=dict)  # the row of `history` whose weights were exported
     history: list[dict[str, float]] = field(default_factory=list)  # one row for each evaluation
 
 
@@ -49,12 +57,33 @@ class Trainer(ABC):
         self.rng = np.random.default_rng(settings.seed)
         self.episodes: list[Episode] = []
         self.progress = Progress()
+        self.best_weights: dict[str, torch.Tensor] = {}  # those that go with `progress.best`
 
     def start_from(self, data: Sequence[Episode]) -> None:
         """Learn from these episodes first, in place of random ones."""
         self.episodes += data
         self.progress.data_steps = sum(map(len, data))
         self._begin_on_data(data)
+
+    def restored(self) -> None:  # noqa: B027 - most methods have nothing to do
+        """Work out whatever follows from the episodes and the progress, once a checkpoint has set them."""
+
+    def return_to_best(self) -> dict[str, float] | None:
+        """Take the weights of an earlier evaluation if it was clearly better than the last, and give its row.
+
+        Training must not go on from there: the optimisers and the episodes are those of the end.
+        """
+        progress, best = self.progress, self.progress.best
+        if best is None or not _clearly_below(progress.history[-1], best, self.settings.evaluation_episodes):
+            return None
+        self.learner.load_state_dict(self.best_weights, strict=False)
+        progress.structure, progress.structure_episodes = best["structure"], best["structure_episodes"]
+        self.restored()
+        return next(row for row in progress.history if row["updates"] == best["updates"])
+
+    @abstractmethod
+    def close(self) -> None:
+        """Close the environments."""
 
     @property
     def caught_up(self) -> bool:
@@ -102,3 +131,10 @@ class Trainer(ABC):
 
     @abstractmethod
     def _score(self, seeds: range) -> Scores: ...
+
+
+def _clearly_below(last: Mapping[str, Any], best: Mapping[str, Any], episodes: int) -> bool:
+    """By more than chance would put it, or the luckiest evaluation would win over better weights."""
+    lower, higher = last["success_final"], best["success_final"]
+    mean = (lower + higher) / 2
+    return bool(higher - lower > _STANDARD_ERRORS * math.sqrt(2 * mean * (1 - mean) / episodes))

@@ -28,7 +28,7 @@ def test_our_environments_pass_gymnasium_s_checker(name):
 @pytest.mark.parametrize("name", TO_POINTS)
 def test_a_task_s_description_is_true_of_its_environment_and_its_model(name):
     task = TASKS[name]
-    found = inspect_env(task.make_env(), name, task.env_id)
+    found = inspect_env(task.make_env(), get_task(task.env_id))
 
     for field in ("observation_dim", "actions", "achieved_index", "tolerance_m", "control_period_s", "episode_steps"):
         assert getattr(found, field) == getattr(task.spec, field), field
@@ -143,11 +143,6 @@ def test_a_user_s_task_learns_and_only_the_command_line_may_import_it(plangan, r
     assert "my_slider" not in sys.modules
 
 
-class Hidden(gymnasium.ObservationWrapper):
-    def observation(self, observation):
-        return observation | {"observation": observation["observation"] * 2}
-
-
 class Buttons(gymnasium.Wrapper):
     action_space = spaces.Discrete(3)
 
@@ -156,7 +151,6 @@ class Buttons(gymnasium.Wrapper):
     ("reference", "cause"),
     [
         ("Pendulum-v1", "lacks observation, achieved_goal, desired_goal"),
-        ("FetchReachDense-v4", "no sparse compute_reward"),
         ("FetchRaech-v4", "Gymnasium cannot make"),
         ("nowhere:Task", "cannot import"),
         ("os:getcwd", "subclass"),
@@ -167,12 +161,11 @@ def test_an_environment_that_does_not_fit_is_told_what_is_missing(refusal, tmp_p
     assert not (tmp_path / "run").exists()
 
 
-@pytest.mark.parametrize(("wrapper", "cause"), [(Hidden, "achieved_goal must be a run"), (Buttons, "action must be")])
-def test_a_goal_environment_that_cannot_be_planned_in_is_told_why(wrapper, cause):
+def test_a_goal_environment_that_cannot_be_planned_in_is_told_why():
     task = get_task("plangan/FourRooms-v0")
 
-    with pytest.raises(InputError, match=cause):
-        inspect_env(wrapper(task.make_env()), task.name, task.env_id)
+    with pytest.raises(InputError, match="action must be"):
+        inspect_env(Buttons(task.make_env()), task)
 
 
 @pytest.mark.parametrize("seed", range(5, 10))

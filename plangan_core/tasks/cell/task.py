@@ -28,6 +28,12 @@ _RUN_OFF_SCALES = 3.0  # from there to the table's edge
 class CellTask(ArmTask):
     env_id = "plangan/Cell-v0"
     positions = tuple(np.r_[TOOL, PART, HEADING].tolist())
+    structure: ClassVar = {  # for a run with `discovery`, in place of the representation that knows the outline
+        "effector": np.r_[TOOL].tolist(),
+        "free_axes": (0, 1),
+        "anchored_axes": (),
+        "flat_axes": (2,),
+    }
     settings: ClassVar = {
         "env_steps": 6000,
         "evaluation_episodes": 20,

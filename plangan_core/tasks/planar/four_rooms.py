@@ -40,6 +40,7 @@ class FourRooms(PlanarTask):
         control_period_s=0.2,
         episode_steps=50,
     )
+    discovers = False
     positions = (0, 1)
     symmetries = (_mirror, _half_turn, _swap_axes)
     settings: ClassVar = {

@@ -49,12 +49,7 @@ class Reacher(PlanarTask):
     )
     positions = tuple(np.r_[_COS, _SIN, _TIP].tolist())
     symmetries = (_mirror, _rotate)
-    settings: ClassVar = {
-        "env_steps": 6000,
-        "collection": {"chain_goals": True, "linger_steps": 10, "round_steps": 50, "action_noise": 0.5},
-        "hindsight": {"recency": 1, "mean_steps_ahead": 8},
-        "planning": {"horizon": 10, "discount": 0.85, "proposals": 30},
-    }
+    settings: ClassVar = {"env_steps": 12_000, "updates_per_step": 0.7, "collection": {"linger_steps": 10}}
     camera: Mapping[str, Any] = {"lookat": (0, 0, 0), "distance": 0.85, "azimuth": 90, "elevation": -89}
 
     def features(self, observation: "Tensor") -> list["Tensor"]:

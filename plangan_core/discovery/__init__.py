@@ -1,0 +1,1 @@
+"""Finds a task's structure from its steps."""

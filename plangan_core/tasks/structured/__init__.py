@@ -1,0 +1,1 @@
+"""The general representation, and the structure that it is built from."""
