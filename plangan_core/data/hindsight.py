@@ -97,6 +97,11 @@ class HindsightSampler:
             starts = starts[torch.randperm(len(starts))]
         return self._gather(starts, starts[:, None] + 1, shape)
 
+    def endings(self, *shape: int) -> Segments:
+        """Single steps, uniformly. Their targets are the last that their episodes achieved."""
+        starts = self._starts[torch.randint(len(self._starts), (math.prod(shape),))]
+        return self._gather(starts, (starts + self._steps_left[starts])[:, None], shape)
+
     def segments(self, *shape: int, steps: int) -> Segments | None:
         """Runs of `steps` steps, each toward a goal achieved later. None if the data holds none."""
         if not len(self._promising):

@@ -112,7 +112,13 @@ class Survey:
         helped = self.declared.get("anchored_axes", helped)
         # The second term is for an entry that is predicted almost exactly.
         harmless = (mirrored < _MIRROR_SLACK * plain + 0.1 * plain.mean()).all((1, 2))
-        mirrors = [axis for axis, passed in zip(axes, harmless, strict=True) if passed and axis not in helped]
+        starts = self.resets.starts  # where the place matters, a mirror must also map the work onto itself
+        centred = np.abs(starts.mean(0) - steps.spec.workspace.centre) < starts.std(0) / 2
+        mirrors = [
+            axis
+            for axis, passed in zip(axes, harmless, strict=True)
+            if passed and (centred[axis] or axis not in helped)
+        ]
         return Structure(**dict(lean) | {"anchored_axes": helped, "mirrors": self.declared.get("mirrors", mirrors)})
 
 

@@ -54,6 +54,8 @@ class LookaheadGraph(nn.Module, ABC):
         control = view.to_world(local_control)
         if self._stop_within is not None:
             control = torch.where(length(to_go) < radius, representation.stopped(control), control)
+        else:
+            control = representation.calmed(state, control, length(to_go) / tolerance)
 
         action = representation.action(observation, control)
         applied = torch.cat([view.features, view.to_local(representation.control(action))], -1)

@@ -8,6 +8,8 @@ from plangan_core.runtime.box import Box
 from plangan_core.schema import Number, Schema
 from plangan_core.tasks.representation import Representation, length
 
+_HARM_COST = 4.0  # per length scale
+
 
 class CostSettings(Schema):
     """A step away from the goal costs 1, and these are added for each of the task's length scales."""
@@ -43,6 +45,8 @@ class StepCosts:
         if settings.lead_in_cost:
             lead_in = self._priced(self._representation.reach_distance(states, target), settings.lead_in_cost)
             extra = extra + (lead_in * (1 - at_goal) if settings.log_distance else lead_in)
+        if (harm := self._representation.harm(states)) is not None:
+            extra = extra + harm * (_HARM_COST / scale_m)
         return at_goal, extra
 
     def _priced(self, distance: Tensor, cost: float) -> Tensor:

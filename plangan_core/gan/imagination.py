@@ -18,18 +18,18 @@ from plangan_core.tasks.representation import Representation
 from plangan_core.tasks.task import Task
 
 _AIM = 0.7  # of the tolerance
-_NEARBY_SHARE = 0.35  # of the targets that are not from hindsight
+_MISS = 3.0  # tolerances, at most
 _FAILURE_COST = 4.0  # for every step ever after, which is more than any other step costs
 _FAILURES = 8  # in each update
 
 
 class CriticSettings(Schema):
-    batch: Count = Field(default=64, ge=3, le=16384, description="rollouts for each member and update")
+    batch: Count = Field(default=72, ge=3, le=16384, description="rollouts for each member and update")
     steps: Count = Field(default=3, ge=1, le=50, description="in each of those rollouts")
     discount: Number = Field(default=0.96, gt=0, lt=1, description="weight of a step's cost against the one before")
     lr: Number = Field(default=2e-3, gt=0, le=1, description="Adam's rate")
     target_decay: Number = Field(default=0.95, ge=0, lt=1, description="of the moving average that gives the targets")
-    guidance: Number = Field(default=0.4, ge=0, description="weight of the rollouts' cost in the generators' loss")
+    guidance: Number = Field(default=0.6, ge=0, description="weight of the rollouts' cost in the generators' loss")
     gan_every: Count = Field(default=3, ge=1, description="updates for each that also has the adversarial losses")
 
 
@@ -62,21 +62,18 @@ class Imagination:
         self._worst = _FAILURE_COST / (1 - settings.discount)
 
     def starts(self, sampler: HindsightSampler, updates: int, members: int) -> list[Starts]:
-        """Real states, and targets for them. Hindsight alone shows only success, so it gives a third of the targets.
+        """Real states, and targets for them in three equal parts.
 
-        The rest are the environment's own, or lie close by so that staying at a goal is learned too.
+        Hindsight gives what was reached. Near misses of where an episode ended show what a small change would earn.
+        The environment's own goals show the way to anywhere.
         """
-        representation, batch = self._representation, self.settings.batch
-        hindsight = sampler.segments(updates, members, batch // 3, steps=1)
-        states = sampler.transitions(updates, members, batch - (batch // 3 if hindsight else 0)).states[..., 0, :]
-        shape = states.shape[:-1]
-        own = self._own_targets(*shape)
-        direction = functional.normalize(own - self._own_targets(*shape), dim=-1)  # one in which goals vary
-        nearby = representation.achieved(states) + direction * (2 * self._tolerance_m * torch.rand(*shape, 1))
-        targets = torch.where(torch.rand(*shape, 1) < _NEARBY_SHARE, nearby, own)
-        if hindsight:
-            states = torch.cat([hindsight.states[..., 0, :], states], -2)
-            targets = torch.cat([hindsight.targets[..., 0, :], targets], -2)
+        shape = updates, members, self.settings.batch // 3
+        endings, anywhere = sampler.endings(*shape), sampler.transitions(*shape)
+        hindsight = sampler.segments(*shape, steps=1) or sampler.transitions(*shape)
+        direction = functional.normalize(self._own_targets(*shape) - self._own_targets(*shape), dim=-1)  # as goals vary
+        missed = endings.targets[..., 0, :] + direction * (_MISS * self._tolerance_m * torch.rand(*shape, 1))
+        states = torch.cat([part.states[..., 0, :] for part in (hindsight, endings, anywhere)], -2)
+        targets = torch.cat([hindsight.targets[..., 0, :], missed, self._own_targets(*shape)], -2)
         failures = torch.empty(updates, 1, 0, states.shape[-1])
         if sampler.failures:
             failures = torch.stack(sampler.failures)[torch.randint(len(sampler.failures), (updates, 1, _FAILURES))]

@@ -32,6 +32,7 @@ class LearnerSettings(Schema):
     instance_noise: Number = Field(default=0.15, ge=0, description="noise on the discriminators' input")
     gan_batch: Count = Field(default=64, ge=2, le=16384, description="segments per GAN and update")
     model_batch: Count = Field(default=128, ge=1, le=16384, description="transitions per one-step model and update")
+    model_steps: Count = Field(default=1, ge=1, le=100, description="of the one-step models' optimiser in an update")
     generator_lr: Number = Field(default=1e-3, gt=0, le=1, description="Adam's rate for the generators")
     discriminator_lr: Number = Field(default=2e-3, gt=0, le=1, description="Adam's rate for the discriminators")
     model_lr: Number = Field(default=4e-3, gt=0, le=1, description="Adam's rate for the one-step models")
@@ -85,7 +86,7 @@ class Learner(nn.Module):
         settings, batches = self._settings, (count, self._members)
         history = defaultdict(list)
 
-        states, controls, _ = sampler.transitions(*batches, settings.model_batch)
+        states, controls, _ = sampler.transitions(count * settings.model_steps, self._members, settings.model_batch)
         view = self.representation.view(states[..., 0, :])
         transitions = view.features, view.to_local(controls[..., 0, :]), view.change_to(states[..., 1, :])
         for features, control, change in zip(*transitions, strict=True):

@@ -17,7 +17,6 @@ from plangan_core.schema import Count, Number
 from plangan_core.tasks.representation import Representation, View, length
 
 _WORST_COST = 1e4
-_NUDGE = 0.25  # of a control, in the first refinement. Each further one has half as much.
 _MAX_IMAGINED_STEPS = 10**6  # eight times the paper's
 
 
@@ -34,9 +33,6 @@ class PlanningSettings(CostSettings):
         default=5.0, ge=0, description="softmax weight on the scores (alpha); null takes the best"
     )
     discount: Number = Field(default=1.0, gt=0, le=1, description="weight of a step's cost against the one before")
-    refinements: Count = Field(
-        default=0, ge=0, le=10, description="further rounds of proposals, round the choice so far"
-    )
     stop_within: Number | None = Field(
         default=None, gt=0, le=1, description="share of the tolerance within which the robot stops; null never stops"
     )
@@ -75,7 +71,6 @@ class PlanningGraph(LookaheadGraph):
         self._step_costs = StepCosts(representation, settings, bounds or representation.spec.workspace)
         self.critic = FrozenMlp(critic.net, None, device) if critic else None
         self._leaf_weight = VALUE_UNIT * settings.discount**settings.horizon / settings.horizon
-        self._nudges = _nudges(settings.proposals, representation.control_dim)
         weights = settings.discount ** torch.arange(settings.horizon)
         self._step_weights = weights[None] / settings.horizon
 
@@ -94,11 +89,6 @@ class PlanningGraph(LookaheadGraph):
         proposals = self.representation.permitted(state, self._propose(view, target, first_noise))
         states = self._imagine(view, target, proposals, later_noise)
         costs = self._costs(states, target, to_go, radius)
-        for refinement in range(self._settings.refinements):
-            around = self._choose(proposals, self._mean_of_copies(costs)) + self._nudges * 0.5**refinement
-            proposals = self.representation.permitted(state, around.clamp(-1, 1))
-            states = self._imagine(view, target, proposals, [self._alike(each) for each in later_noise])
-            costs = self._costs(states, target, to_go, radius)
         paths = self.representation.achieved(states).unflatten(-2, (-1, self._rows))
         best_path = cheapest(paths, costs[..., None, :, :]).transpose(-3, -2)
         return self._choose(proposals, self._mean_of_copies(costs)), best_path
@@ -153,10 +143,6 @@ class PlanningGraph(LookaheadGraph):
     def _by_step(self, noise: Tensor) -> Sequence[Tensor]:
         return noise.flatten(-3, -2).chunk(self._settings.horizon, -2)
 
-    def _alike(self, noise: Tensor) -> Tensor:
-        """Every proposal meets the same luck, so that small differences between them show."""
-        return noise[..., : self._copies, :].repeat_interleave(self._settings.proposals, -2)
-
     def _mean_of_copies(self, costs: Tensor) -> Tensor:
         return costs.unflatten(-1, (self._copies, -1)).mean(-2)
 
@@ -168,9 +154,3 @@ class PlanningGraph(LookaheadGraph):
     def _shared_out(self, count: int) -> int:
         """Rounded up to a multiple of the members."""
         return math.ceil(count / len(self._everyone)) * len(self._everyone)
-
-
-def _nudges(rows: int, controls: int) -> Tensor:
-    """Fixed, so that the graph needs no more noise. The first is none, so a refinement may keep what it was given."""
-    nudges = _NUDGE * torch.randn(rows, controls, generator=torch.Generator().manual_seed(0))
-    return nudges.index_fill(0, torch.tensor(0), 0.0)

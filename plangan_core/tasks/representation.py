@@ -87,9 +87,17 @@ class Representation(nn.Module, ABC):
         """(..., 1): how far the robot is from where it can move the object toward the target, in metres."""
         return torch.zeros_like(state[..., :1])
 
+    def harm(self, state: Tensor) -> Tensor | None:
+        """(..., 1): how far the object is pressed into its support, in metres, if that can be told."""
+        return None
+
     def stopped(self, control: Tensor) -> Tensor:
         """What a control becomes once the goal is reached."""
         return torch.zeros_like(control)
+
+    def calmed(self, state: Tensor, control: Tensor, tolerances_off: Tensor) -> Tensor:
+        """What a control becomes this near to the goal, where the settings have no stop."""
+        return control
 
     def goal(self, target: Tensor) -> Tensor:
         """The inverse of `target`."""

@@ -33,6 +33,7 @@ class CollectionSettings(Schema):
         default=False, description="set a new goal, with no reset, when one is reached or given up"
     )
     join_goals: bool = Field(default=False, description="keep chained goals in one episode, for hindsight across them")
+    reset_chance: Number = Field(default=0.0, ge=0, le=1, description="of a reset in place of the next chained goal")
     linger_steps: Count = Field(default=0, ge=0, description="at a goal before the next is set, to practise staying")
     wander: tuple[Number, ...] = Field(
         default=(), description="for each control, the size of a second noise that holds for about five steps"
@@ -92,6 +93,7 @@ class Collector:
             must_reset=self._task.has_strayed,
             arrives_within=0.7,
             linger_steps=lambda: self._settings.linger_steps * self._representation.stride,
+            resets_after_goal=lambda: bool(chance := self._settings.reset_chance) and self._rng.random() < chance,
             resets_on_timeout=False,
         )
 

@@ -16,7 +16,8 @@ from plangan_core.tasks.structured.structure import Structure
 from plangan_core.tasks.structured.unmixing import unmixing
 
 _TARGET_SCALES = (0.5, 2.0, 8.0)  # in length scales
-_OFF_LEVEL = 0.2  # in contact distances
+_OFF_LEVEL, _FALLEN = 0.2, 1.0  # in contact distances
+_LEFT_ALONE = 0.6  # of the tolerance
 _SHOVED_MERIT = 0.03
 _WANDER = 0.3
 _FINGERS_WANDER = 1.5  # a grasp is found only by trying the fingers both wide open and shut
@@ -78,6 +79,12 @@ class Structured(GeneralRepresentation):
     def permitted(self, state: Tensor, control: Tensor) -> Tensor:
         return self.steering.permitted(state, control) if self.steering else control
 
+    def calmed(self, state: Tensor, control: Tensor, tolerances_off: Tensor) -> Tensor:
+        """The effector leaves an object alone once it is well within the tolerance. Fingers go on as planned."""
+        if not self.steering:
+            return control
+        return torch.where(tolerances_off < _LEFT_ALONE, self.steering.held_still(state, control), control)
+
     def reach_distance(self, state: Tensor, target: Tensor) -> Tensor:
         return length(self.steering.offset(state)) if self.steering else super().reach_distance(state, target)
 
@@ -88,8 +95,12 @@ class Structured(GeneralRepresentation):
         """The object has not left its level on a flat axis, nor fallen below where it rests on a fixed one."""
         if not self.steering:
             return super().usable(observation)
-        height = (observation[..., self.spec.achieved_entries] - self.steering.rest) / self.steering.contact_m
-        return ((height >= self.steering.lowest - _OFF_LEVEL) & (height <= self.steering.highest + _OFF_LEVEL)).all(-1)
+        steering, contact_m = self.steering, self.steering.contact_m
+        level = steering.off_level_m(observation) < _OFF_LEVEL * contact_m
+        return (level & (steering.sunk_m(observation) < _FALLEN * contact_m))[..., 0]
+
+    def harm(self, state: Tensor) -> Tensor | None:
+        return self.steering.sunk_m(state) if self.steering and self.steering.can_lift else None
 
     def merit(self, observation: Tensor) -> Tensor:
         """An object that can be lifted is a far better example when it arrives held than when it was thrown."""

@@ -16,6 +16,7 @@ _OVER, _CLEAR = 0.7, 1.1  # from the object, beside it
 
 _FIRST_CONTACTS = 40  # later ones are mostly of an object that is held already
 _FIRST_EPISODES = 16  # likewise
+_FIRST_STEPS = 500  # in later ones the controls follow from the state, so their effects cannot be told apart
 _CLOSING = 0.6  # of a gap, in one step
 _COASTING = 0.6  # of its last move, that an effector with momentum makes again
 _CROSSTALK = 0.25  # of the strongest control's effect on an axis. Less is taken for an error of the fit.
@@ -39,8 +40,7 @@ class Steering:
         gaps = gaps[steps.pushed & (steps.earlier(steps.speeds) < max(0.02, steps.jitter))][:_FIRST_CONTACTS]
         self.contact_m = float(np.median(gaps)) if len(gaps) >= 10 else spec.length_scale_m
 
-        moves = steps.changes[:, self.entries] * self.scales
-        gains, drift = _response(steps, moves)
+        gains, drift = _response(steps.first(_FIRST_STEPS), self.entries, self.scales)
         self.step_m = float(np.abs(gains).max() * 0.6 * structure.stride)
         self._gains, self._drift, self._inverse = as_tensor(gains), as_tensor(drift), as_tensor(np.linalg.pinv(gains))
 
@@ -51,8 +51,7 @@ class Steering:
         starts = steps.places[np.diff(steps.episodes, prepend=-1) > 0]
         self.rest = as_tensor(np.median(starts[:_FIRST_EPISODES], axis=0))
         above = np.array(spec.workspace.centre) >= self.rest.numpy()  # the side on which the goals lie
-        self.lowest = as_tensor(np.where(flat | (~free & above), 0, -np.inf))
-        self.highest = as_tensor(np.where(flat | (~free & ~above), 0, np.inf))
+        self._sunk = as_tensor(np.where(flat | free, 0, np.where(above, -1, 1)))  # the way into its support
 
     @property
     def moving_controls(self) -> np.ndarray:
@@ -102,6 +101,17 @@ class Steering:
         """The control that moves the effector most of the way across a gap."""
         return ((_CLOSING * gap - state @ self._drift) @ self._inverse).clamp(-1, 1)
 
+    def held_still(self, state: Tensor, control: Tensor) -> Tensor:
+        return (control - (control @ self._gains + state @ self._drift) @ self._inverse).clamp(-1, 1)
+
+    def sunk_m(self, state: Tensor) -> Tensor:
+        """How far the object has been pressed or has fallen past where it rests, on the axes where it may be lifted."""
+        return torch.relu((state[..., self._object] - self.rest) * self._sunk).sum(-1, keepdim=True)
+
+    def off_level_m(self, state: Tensor) -> Tensor:
+        """How far the object is from where it rests, on the flat axes."""
+        return length((state[..., self._object] - self.rest) * self._flat)
+
     def is_lifted(self, state: Tensor) -> Tensor:
         """Whether the object is held, and well off its resting level."""
         height = length((state[..., self._object] - self.rest) * self._fixed)[..., 0]
@@ -111,8 +121,9 @@ class Steering:
         return length(self.offset(state))[..., 0] < _HELD * self.contact_m
 
 
-def _response(steps: Steps, moves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _response(steps: Steps, entries: list[int], scales: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The gains and the drift. Momentum shows in the one entry that follows the last move along an axis most nearly."""
+    moves = steps.changes[:, entries] * scales
     gains, drift = (np.zeros((rows.shape[1], moves.shape[1])) for rows in (steps.controls, steps.observations))
     for axis, move in enumerate(moves.T):
         shares = explained(steps.earlier(move)[:, None], steps.observations)

@@ -22,6 +22,11 @@ class Steps:
     def __len__(self) -> int:
         return len(self.episodes)
 
+    def first(self, count: int) -> "Steps":
+        return Steps(
+            self.spec, self.observations[:count], self.controls[:count], self.changes[:count], self.episodes[:count]
+        )
+
     def earlier(self, rows: np.ndarray) -> np.ndarray:
         """Each row's predecessor, and zeros at the start of an episode."""
         continues = np.diff(self.episodes, prepend=-1) == 0
