@@ -18,10 +18,10 @@ from plangan_core.tasks.inspection import INSPECTION_STEPS
 # The environment steps that each is allowed.
 TUNED_ON = {
     "FetchPush-v4": 5000,
-    "FetchPickAndPlace-v4": 8000,
-    "panda_gym:PandaPush-v3": 12_000,
-    "panda_gym:PandaPickAndPlace-v3": 10_000,
-    "FetchSlide-v4": 40_000,
+    "FetchPickAndPlace-v4": 7000,
+    "panda_gym:PandaPush-v3": 7000,
+    "panda_gym:PandaPickAndPlace-v3": 7000,
+    "FetchSlide-v4": 30_000,
     "PointMaze_UMaze-v3": 15_000,
     "highway_env:parking-v0": 9000,
 }

@@ -61,9 +61,9 @@ class DiscoveringTrainer(PlanGanTrainer):
         progress, settings = self.progress, self.settings
         if not progress.planning:
             self._scout()
-            if self._moved_episodes() >= settings.collection.random_episodes * (
-                1 if self._has_seen_enough() else _PATIENCE
-            ):
+            moved, wanted = self._moved_episodes(), settings.collection.random_episodes
+            running_out = moved and progress.env_steps >= settings.env_steps / 2
+            if running_out or moved >= wanted * (1 if self._has_seen_enough() else _PATIENCE):
                 self._discover()
                 self._begin_learning(settings.initial_updates)
         elif progress.env_steps + progress.data_steps >= _GROWTH * progress.surveyed_steps and self._discover():
