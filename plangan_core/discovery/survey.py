@@ -18,6 +18,7 @@ from plangan_core.tasks.structured.steps import Steps
 from plangan_core.tasks.structured.structure import Effector, Structure
 
 _MOST_STEPS = 20_000
+_SCOUTED_STEPS = 1000  # in later ones, a robot that has arrived lies as still as an object
 _VARIES = 0.2  # length scales, of standard deviation
 _DRIVEN = 0.3
 _STRIDE_SCALES = 0.6  # how far a brisk stride should go
@@ -58,10 +59,9 @@ class Survey:
     def discover(self, steps: Steps, known: Structure) -> Structure:
         """The whole structure. The stride, the effector's entries and the vectors of `known` stay."""
         spec, effector = steps.spec, known.effector
-        places = [
-            *spec.achieved_entries,
-            *(effector.entries if effector else ()),
-        ]
+        if effector is None and "effector" not in self.declared and has_object(steps.first(_SCOUTED_STEPS)):
+            effector = find_effector(steps)  # there may have been too few contacts before
+        places = spec.achieved_entries + list(effector.entries if effector else ())
         others = ~np.isin(np.arange(spec.observation_dim), places)
         useless = others & (entries.uninformative(steps) | entries.redundant(steps, places))
         if effector is None:
@@ -84,8 +84,10 @@ class Survey:
         if effector:
             _, starts, goals = self.resets
             starts_vary, goals_vary = (rows.std(0) > _VARIES * spec.length_scale_m for rows in (starts, goals))
-            level = np.abs((goals - starts).mean(0)) < spec.tolerance_m
-            found |= {"free_axes": _indices(starts_vary), "flat_axes": _indices(~starts_vary & ~goals_vary & level)}
+            # A support has every goal on one side of it.
+            below, above = (((goals - starts) * sign > spec.tolerance_m).any(0) for sign in (-1, 1))
+            free = starts_vary | (below & above)
+            found |= {"free_axes": _indices(free), "flat_axes": _indices(~(free | goals_vary | below | above))}
         return Structure(**{**found, **self.declared, "effector": effector, **({} if effector else {"mirrors": ()})})
 
     def _tested(self, steps: Steps, lean: Structure, full: Structure, places: list[int]) -> Structure:

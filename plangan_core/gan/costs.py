@@ -18,7 +18,7 @@ class CostSettings(Schema):
     distance_limit: Number | None = Field(
         default=None, gt=0, description="length scales beyond which being nearer earns nothing, as behind a wall"
     )
-    log_distance: bool = Field(default=False, description="count the logarithm of 1 plus those length scales")
+    log_distance: bool = Field(default=False, description="price log(1 + distance), and no lead-in at the goal")
     detour_cost: Number = Field(default=0.0, ge=0, description="per length scale from the straight line to it")
     lead_in_cost: Number = Field(default=0.0, ge=0, description="per length scale from the robot to its place of work")
     outside_cost: Number = Field(default=0.0, ge=0, description="per length scale outside the workspace")

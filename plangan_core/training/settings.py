@@ -27,7 +27,7 @@ class RunSettings(Schema):
         default=20_000, ge=0, le=10**8, description="environment steps to learn from, discarded ones too"
     )
     evaluation_episodes: Count = Field(
-        default=40, ge=1, le=10_000, description="episodes in each measurement of success; nothing is learned from them"
+        default=40, ge=1, le=10_000, description="episodes in each measurement of success, which chooses the weights"
     )
     threads: Count = Field(default=1, ge=1, le=1024, description="torch's threads")
     device: Literal["cpu", "cuda"] = Field(default="cpu", description="where the networks run")

@@ -23,13 +23,13 @@ class Puck(gymnasium.Env):
     action_space = spaces.Box(-1, 1, (3,))  # the last does nothing
     observation_space = dict_space(len(ENTRIES), 2)
 
-    def __init__(self, limp=0.0, dense=False):
-        self.limp, self.dense = limp, dense
+    def __init__(self, limp=0.0, dense=False, start=None):
+        self.limp, self.dense, self.start = limp, dense, start
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
         self.hand, self.moves, self.goal = np.zeros(2), np.zeros(4), self.np_random.uniform(-0.15, 0.15, 2)
-        self.puck = self.hand
+        self.puck = self.hand if self.start is None else np.array(self.start)
         while np.linalg.norm(self.puck) < 1.2 * CONTACT:
             self.puck = self.np_random.uniform(-0.12, 0.12, 2)
         return self.observe(), {}

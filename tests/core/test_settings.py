@@ -38,7 +38,7 @@ def test_a_bad_setting_is_named(assignment, cause):
         resolve_settings({}, None, [assignment])
 
 
-@pytest.mark.parametrize("base", [{}, {"method": "push_search"}])
+@pytest.mark.parametrize("base", [{}, {"critic": {}}, {"method": "push_search"}])
 def test_the_manual_lists_every_setting_with_its_default(base):
     manual = (Path(__file__).parents[2] / "docs" / "settings.md").read_text()
     defaults = resolve_settings(base).model_dump(mode="json")

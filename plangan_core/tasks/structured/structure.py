@@ -63,6 +63,8 @@ def declared_fields(values: Mapping[str, Any], spec: TaskSpec) -> dict[str, Any]
     for name, each in per_axis.items():
         if len(each) != axes and (each or name == "effector.entries"):
             raise InputError(f"{source}: {name} needs one item for each of the goal's {axes} axes, and has {len(each)}")
+    if structure.stride >= spec.episode_steps > 1:
+        raise InputError(f"{source}: stride must be below the episode's {spec.episode_steps} steps")
     if effector and 0 in effector.scales:
         raise InputError(f"{source}: effector.scales may not be 0")
     entries = {

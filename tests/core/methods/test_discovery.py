@@ -1,10 +1,5 @@
 """Learning a goal environment with no task code."""
 
-import json
-import subprocess
-import sys
-from pathlib import Path
-
 import gymnasium
 import numpy as np
 import pytest
@@ -89,11 +84,18 @@ def test_a_disguised_environment_is_learned_by_the_command_line(plangan, tmp_pat
 
     assert scores["success_final"] >= 0.8 > 0.3 > scores["solved_at_start"]
     assert (result["env_steps"], result["validation_steps"]) == (2800, 32 * 50)
-    planner, (start, _) = Planner.load(tmp_path, seed=0), gymnasium.make(env_id).reset(seed=0)
+    planner, (start, _) = Planner.load(tmp_path, seed=0), get_task(env_id).make_env().reset(seed=0)
     assert read_yaml(tmp_path / "structure.yaml") == planner.metadata.training["structure"]
     joined = np.concatenate([start["observation"], start["achieved_goal"]])
     expected = Planner.load(tmp_path, seed=0).act(joined, start["desired_goal"])
     np.testing.assert_array_equal(planner.act(start, start["desired_goal"]), expected)
+
+
+def test_an_object_that_always_starts_in_one_place_is_not_taken_to_rest_on_a_support():
+    trainer = scouted(task_on(lambda: Puck(start=(0.08, 0.0))))
+
+    assert trainer.representation.structure.free_axes == (0, 1)
+    assert all(trainer.representation.usable(torch.tensor(each.observations)).all() for each in trainer.episodes)
 
 
 def test_a_task_overrides_what_it_declares_and_the_rest_is_found(capsys):
@@ -114,6 +116,7 @@ def test_a_task_overrides_what_it_declares_and_the_rest_is_found(capsys):
         ({"effector": (0, 9)}, "from 0 to 8, and has 9"),
         ({"effector": {"entries": (0, 1), "scales": (1, 0)}}, "may not be 0"),
         ({"mirrors": (2,)}, "from 0 to 1, and has 2"),
+        ({"stride": 50}, "below the episode's 50 steps"),
         ({"irrelevant": (2,)}, "so it is not irrelevant"),
     ],
 )
@@ -201,11 +204,8 @@ def test_a_weighted_success_test_and_no_step_limit_are_taken_and_failures_are_no
     assert [episode.failed for episode in episodes] == fell
 
 
-def test_an_environment_that_prints_leaves_the_json_alone(tmp_path):
-    arguments = ["train", "tests.core.pucks:LoudPuck-v0", "--out", tmp_path, "--env-steps", "700", "--json"]
-    command = [sys.executable, "-m", "plangan_core.cli", *arguments, *(f"--set={each}" for each in TINY)]
+def test_what_an_environment_prints_as_it_starts_stays_out_of_a_command_s_output(capfd):
+    get_task("tests.core.pucks:LoudPuck-v0").make_env()
 
-    process = subprocess.run(command, capture_output=True, text=True, check=True, cwd=Path(__file__).parents[3])
-
-    assert json.loads(process.stdout)["env_steps"] == 700
-    assert "from C" in process.stderr
+    output = capfd.readouterr()
+    assert (output.out, sorted(output.err.splitlines())) == ("", ["from C", "from Python"])
