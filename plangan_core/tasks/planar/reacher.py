@@ -49,7 +49,7 @@ class Reacher(PlanarTask):
     )
     positions = tuple(np.r_[_COS, _SIN, _TIP].tolist())
     symmetries = (_mirror, _rotate)
-    settings: ClassVar = {"env_steps": 12_000, "updates_per_step": 0.7, "collection": {"linger_steps": 10}}
+    settings: ClassVar = {"env_steps": 10_000, "collection": {"linger_steps": 10}}
     camera: Mapping[str, Any] = {"lookat": (0, 0, 0), "distance": 0.85, "azimuth": 90, "elevation": -89}
 
     def features(self, observation: "Tensor") -> list["Tensor"]:
