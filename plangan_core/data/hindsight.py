@@ -72,7 +72,8 @@ class HindsightSampler:
         The order of `undated` episodes means nothing, so `recency` favours none over another. They must come first.
         """
         self.episodes += len(episodes)
-        self.failures += [self._representation.state(torch.tensor(each.observations[-1]).float()) for each in episodes if each.failed]
+        ends = (torch.tensor(episode.observations[-1]).float() for episode in episodes if episode.failed)
+        self.failures += map(self._representation.state, ends)
         parts = [self._convert(each) for episode in episodes for each in episode.strided(self._representation.stride)]
         if not parts:
             return

@@ -79,7 +79,9 @@ def test_fetch_s_structure_is_found_in_a_few_hundred_steps(env_id, flat, most_st
 def test_a_disguised_environment_is_learned_by_the_command_line(plangan, tmp_path):
     env_id = "tests.core.pucks:DisguisedPuck-v0"
 
-    result = plangan("train", env_id, "--out", tmp_path, "--env-steps", 2400, "--set=networks.hidden=64", "--set=initial_updates=400")
+    result = plangan(
+        "train", env_id, "--out", tmp_path, "--env-steps", 2400, "--set=networks.hidden=64", "--set=initial_updates=400"
+    )
     scores = plangan("evaluate", tmp_path, "--task", env_id, "--episodes", 30)
 
     assert scores["success_final"] >= 0.8 > 0.3 > scores["solved_at_start"]
