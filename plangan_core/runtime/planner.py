@@ -98,7 +98,10 @@ class Planner:
             Actions within the task's limits, shape (..., action_dim).
         """
         if isinstance(observation, Mapping):
-            observation = self.task.vector(observation)
+            try:
+                observation = self.task.vector(observation)
+            except KeyError as error:
+                raise InputError(f"observation is a dictionary that lacks {error}") from error
         observations = _checked("observation", observation, self.task.observation_dim)
         goals = _checked("goal", goal, self.task.goal_dim)
         turning = self.task.turning

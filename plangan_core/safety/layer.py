@@ -26,6 +26,7 @@ _STRAIN_SHARE = 0.6  # that counts as lead: less than all, so that a strain can 
 _PROBE_LEAD_M = 0.008
 _PROBE_NOISE_ALLOWANCE_M = 0.001  # at most, or a probe could not fall short enough to stall
 _STALLED_M = 0.005  # of shortfall, in a probe
+_CREEP_M = 0.001  # between two overloads in a probe
 _PAST_M = 0.005  # beyond the place of the stop: a tool that gets so far is free
 _BACK_OFF_M = 0.004  # from the obstacle, once the force is off
 _BACK_OFF_TRIES = 3
@@ -243,17 +244,21 @@ class SafetyLayer:
 
     def _probe_along(self, heading: np.ndarray, stopped_at_m: float) -> _Behaviour[np.ndarray | None]:
         """How far the tool is held back, if it is. It goes on only while commands come, so it stops when they do."""
-        monitor, short_since, overloaded_s = self.monitor, math.inf, 0.0
+        monitor, short_since, overloaded_s, overloaded_at_m = self.monitor, math.inf, 0.0, math.inf
         while (uncommanded_s := self._now - self._wanted_at) < _PROBE_PATIENCE_S:
             resisted = self._resistance(heading, _STALLED_M)
             short_since = math.inf if resisted is None else min(short_since, self._now)
             # The force dips whenever the probe waits for it, so a tool could creep on at the limit for ever.
-            overloaded_s += self._overloaded * self._settings.tick_s
-            if max(self._now - short_since, overloaded_s - self._settings.tick_s) > self._averaging_s():
+            # A heavy object that is only slow to get moving holds the tool in one place, and is no such case.
+            along_m = float(monitor.steady_position @ heading)
+            if self._overloaded:
+                overloaded_s, overloaded_at_m = overloaded_s + self._settings.tick_s, min(overloaded_at_m, along_m)
+            creeping = self._overloaded and along_m - overloaded_at_m > _CREEP_M
+            if max(self._now - short_since, creeping * (overloaded_s - self._settings.tick_s)) > self._averaging_s():
                 return resisted
             velocity = self._within_workspace(heading * _PROBE_SPEED_M_S)
             at_limit = velocity @ heading < 0.1 * _PROBE_SPEED_M_S
-            beyond_m, margin_m = monitor.steady_position @ heading - stopped_at_m, _PAST_M + 2 * monitor.scatter_m
+            beyond_m, margin_m = along_m - stopped_at_m, _PAST_M + 2 * monitor.scatter_m
             if at_limit or abs(beyond_m) > margin_m:  # the way back to the stop is free too
                 monitor.response.confirm(self._now, quarantine_s=0.0)
             if at_limit or beyond_m > margin_m:

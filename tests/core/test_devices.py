@@ -15,9 +15,9 @@ needs_no_gpu = pytest.mark.skipif(torch.cuda.is_available(), reason="there is a 
 
 # Each has a kernel in ONNX Runtime's CUDA provider. One that had none would run on the CPU, and prevent the capture.
 CUDA_OPERATORS = """
-    Abs Add And ArgMax ArgMin Cast Clip Concat Cos CumSum Div Expand Gather GatherElements Gemm Greater Less MatMul Max
-    Min Mul Neg Pow Reciprocal ReduceL2 ReduceMax ReduceMean ReduceMin ReduceSum Relu Reshape Sigmoid Sin Slice Softmax
-    Split Sqrt Squeeze Sub Tanh Tile Transpose Unsqueeze Where
+    Abs Add And ArgMax ArgMin Cast Clip Concat Cos CumSum Div Expand Gather GatherElements Gemm Greater Less Log MatMul
+    Max Min Mul Neg Pow Reciprocal ReduceL2 ReduceMax ReduceMean ReduceMin ReduceSum Relu Reshape Sigmoid Sin Slice
+    Softmax Split Sqrt Squeeze Sub Tanh Tile Transpose Unsqueeze Where
 """
 
 

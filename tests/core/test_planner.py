@@ -82,7 +82,8 @@ def test_a_batch_gives_what_single_calls_give(planner, start):
         (np.zeros(25), [1, np.nan, 0], r"goal is not finite at index \[1\]"),
         (np.zeros(25), [1e39, 0, 0], r"goal is not finite at index \[0\]"),
         (np.zeros((2, 25)), [[0, 0, 0], [0, 0, -np.inf]], r"goal is not finite at index \[1, 2\]"),
-        ({"observation": np.zeros(25)}, np.zeros(3), "got dict"),
+        ({"state": np.zeros(25)}, np.zeros(3), "lacks 'observation'"),
+        ({1, 2}, np.zeros(3), "got set"),
         (np.zeros((2, 25)), np.zeros((3, 3)), "does not match"),
     ],
 )
