@@ -13,6 +13,7 @@ class Episode:
     observations: np.ndarray  # (steps + 1, observation_dim)
     actions: np.ndarray  # (steps, action_dim), as applied
     failed: bool = False  # the environment ended it with no success, as after a crash
+    succeeded: bool = False  # or ended it at its goal
 
     def __len__(self) -> int:
         return len(self.actions)
@@ -35,6 +36,7 @@ def pack(episodes: Sequence[Episode]) -> dict[str, np.ndarray]:
         "actions": np.concatenate([episode.actions for episode in episodes], dtype=np.float32),
         "lengths": np.array([len(episode) for episode in episodes], np.int64),
         "failed": np.array([episode.failed for episode in episodes]),
+        "succeeded": np.array([episode.succeeded for episode in episodes]),
     }
 
 
@@ -42,5 +44,6 @@ def unpack(arrays: Mapping[str, np.ndarray]) -> list[Episode]:
     """The inverse of `pack`."""
     observations = np.split(arrays["observations"], np.cumsum(arrays["lengths"] + 1)[:-1])
     actions = np.split(arrays["actions"], np.cumsum(arrays["lengths"])[:-1])
-    failed = arrays.get("failed", np.zeros(len(actions), bool)).tolist()  # version 1 of the checkpoint did not say
-    return [Episode(*parts) for parts in zip(observations, actions, failed, strict=True)]
+    unsaid = np.zeros(len(actions), bool)  # by version 1 of the checkpoint
+    failed, succeeded = (arrays.get(name, unsaid).tolist() for name in ("failed", "succeeded"))
+    return [Episode(*parts) for parts in zip(observations, actions, failed, succeeded, strict=True)]

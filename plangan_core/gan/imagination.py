@@ -59,6 +59,7 @@ class Imagination:
         self._tolerance_m = task.spec.tolerance_m
         self._costs = StepCosts(representation, costs, task.bounds)
         self._goals = representation.target(torch.tensor(task.resets.goals).float())
+        self.ends_at_goal = False  # whether nothing follows an arrival
         self._worst = _FAILURE_COST / (1 - settings.discount)
 
     def starts(self, sampler: HindsightSampler, updates: int, members: int) -> list[Starts]:
@@ -85,19 +86,20 @@ class Imagination:
         """The rollouts' mean cost, differentiable in the generators' weights, and what each of their states led to."""
         representation, (state, target, failures) = self._representation, starts
         view = representation.view(state)
-        situations, costs = [(view.features, view.target_features(target))], []
+        situations, costs, going_on = [(view.features, view.target_features(target))], [], []
         for _ in range(self.settings.steps):
             control, _ = generators(*situations[-1], torch.randn(*state.shape[:2], generators.noise_dim))
             state = view.after(models(view.features, representation.permitted(state, control)))
             view = representation.view(state)
             situations.append((view.features, view.target_features(target)))
-            at_goal, extra = self._costs.toward(state, target, _AIM * self._tolerance_m)
+            at_goal, extra = self._costs.toward(state, target, (1 if self.ends_at_goal else _AIM) * self._tolerance_m)
             costs.append(1 - at_goal + extra)
+            going_on.append(1 - at_goal * self.ends_at_goal)
 
         # Unbounded, an estimate that feeds on itself can diverge where the models have seen no data.
         cost_to_go, lessons = critic(*situations.pop()).clamp(0, self._worst), []
-        for situation, cost in zip(reversed(situations), reversed(costs), strict=True):
-            cost_to_go = cost + self._discount * cost_to_go
+        for situation, cost, goes_on in reversed(list(zip(situations, costs, going_on, strict=True))):
+            cost_to_go = cost + self._discount * goes_on * cost_to_go
             lessons.append([part.detach().flatten(0, 1)[None] for part in (*situation, cost_to_go)])
         if rows := failures.shape[1]:  # nothing follows a failure, so it has a cost of its own, whatever the goal
             view = representation.view(failures)

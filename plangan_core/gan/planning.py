@@ -59,10 +59,11 @@ class PlanningGraph(LookaheadGraph):
         *,
         critic: Critic | None = None,
         bounds: Box | None = None,
+        ends_at_goal: bool = False,
     ) -> None:
         """A `critic` prices what follows the horizon. `bounds` are where the object may go, if not the workspace."""
         super().__init__(representation, models, settings.stop_within, device)
-        self._settings = settings
+        self._settings, self._ends_at_goal = settings, ends_at_goal
         outputs = None if settings.dynamics_by_generators else representation.control_dim
         self.generators = FrozenMlp(generators.net, outputs, device)
         self._copies = settings.copies if settings.members == "shared" else self._shared_out(settings.copies)
@@ -124,12 +125,14 @@ class PlanningGraph(LookaheadGraph):
         extra = extra + self._step_costs.astray(states, target, to_go)
         at_goal, extra = (part.reshape(*part.shape[:-2], -1, self._rows) for part in (at_goal, extra))
         # A robot that stops at the goal pays no more, whatever the generators imagine next.
-        costs = torch.relu(1 - at_goal.cumsum(-2)) * (1 + extra) if settings.stop_within else 1 - at_goal + extra
+        under_way = torch.relu(1 - at_goal.cumsum(-2))
+        costs = under_way * (1 + extra) if settings.stop_within or self._ends_at_goal else 1 - at_goal + extra
         costs = self._step_weights @ costs
         if self.critic:
             view = self.representation.view(states[..., -self._rows :, :])
             to_come = self.critic(torch.cat([view.features, view.target_features(target)], -1), [0])
-            costs = costs + to_come.mT * self._leaf_weight
+            to_come = to_come.mT * under_way[..., -1:, :] if self._ends_at_goal else to_come.mT
+            costs = costs + to_come * self._leaf_weight
         return torch.where(costs < _WORST_COST, costs, _WORST_COST)  # a diverged rollout, NaN too, never wins
 
     def _choose(self, proposals: Tensor, costs: Tensor) -> Tensor:

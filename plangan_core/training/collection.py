@@ -82,7 +82,8 @@ class Collector:
                 seen.append(observations[index])
                 done.append(actions[index])
                 if events[index] not in joined:
-                    finished.append(Episode(np.array(seen, np.float32), np.array(done), bool(chains.failed[index])))
+                    ending = chains.failed[index], chains.succeeded[index]
+                    finished.append(Episode(np.array(seen, np.float32), np.array(done), *ending))
                     running[index] = [chains.observations[index]], []
         return finished + [Episode(np.array(seen, np.float32), np.array(done)) for seen, done in running if done]
 

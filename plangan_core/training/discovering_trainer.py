@@ -69,6 +69,10 @@ class DiscoveringTrainer(PlanGanTrainer):
         elif progress.env_steps + progress.data_steps >= _GROWTH * progress.surveyed_steps and self._discover():
             progress.updates_owed += settings.initial_updates / 2  # the networks' inputs have changed
 
+    def _ends_at_goal(self) -> bool:
+        """An object is still brought to rest there, or it would be thrown at its goal."""
+        return not self.representation.steering and any(episode.succeeded for episode in self.episodes)
+
     def _has_seen_enough(self) -> bool:
         steering = self.representation.steering
         if not (self._settled and steering and steering.can_lift):

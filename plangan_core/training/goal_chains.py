@@ -40,7 +40,7 @@ def make_envs(task: Task, count: int) -> SyncVectorEnv:
 class GoalChains:
     """`observations` and `goals` have a row for each environment.
 
-    `failed` says of each whether it ended its episode at the last step with no success, as after a crash.
+    `succeeded` and `failed` say of each whether it ended its own episode at the last step, at its goal or elsewhere.
     """
 
     def __init__(self, task: Task, envs: SyncVectorEnv, rules: ChainRules, rng: np.random.Generator) -> None:
@@ -48,16 +48,15 @@ class GoalChains:
         start, _ = envs.reset(seed=[self._draw_seed() for _ in range(envs.num_envs)])
         self.observations: np.ndarray = task.spec.vector(start)
         self.goals: np.ndarray = start["desired_goal"]
-        self.failed = [False] * envs.num_envs
+        self.failed = self.succeeded = [False] * envs.num_envs
         self._steps = np.zeros(envs.num_envs, int)  # toward the present goal
         self._linger_left = np.array([rules.linger_steps() for _ in range(envs.num_envs)])
 
     def step(self, actions: np.ndarray) -> tuple[np.ndarray, list[Event]]:
         """It gives the observations that the actions led to. After a reset, `observations` differ from those."""
         step, _, terminated, truncated, infos = self._envs.step(actions)
-        self.failed = [
-            bool(ended) and not self._succeeded(step, infos, index) for index, ended in enumerate(terminated)
-        ]
+        self.succeeded = [bool(ended) and self._is_success(step, infos, row) for row, ended in enumerate(terminated)]
+        self.failed = [bool(ended) and not won for ended, won in zip(terminated, self.succeeded, strict=True)]
         observations = self._task.spec.vector(step)
         self.observations, self.goals = observations.copy(), self.goals.copy()
         events, seeds = [], {}
@@ -75,7 +74,7 @@ class GoalChains:
             self.observations[mask], self.goals[mask] = self._task.spec.vector(start)[mask], start["desired_goal"][mask]
         return observations, events
 
-    def _succeeded(self, step: dict[str, np.ndarray], infos: dict[str, Any], index: int) -> bool:
+    def _is_success(self, step: dict[str, np.ndarray], infos: dict[str, Any], index: int) -> bool:
         """At the environment's own goal, which is the one that can end its episode."""
         flags = {key: values[index] for key, values in infos.items() if isinstance(values, np.ndarray)}
         return is_success(self._task.spec, {key: rows[index] for key, rows in step.items()}, flags)

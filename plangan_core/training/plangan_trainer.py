@@ -44,6 +44,7 @@ class PlanGanTrainer(Trainer):
             Imagination(task, self.representation, critic, settings.planning) if (critic := settings.critic) else None
         )
         device = _usable(settings.device)
+        self._imagination = imagination
         self.learner = Learner(self.representation, settings.networks, settings.learner, device, imagination)
 
     def _make_representation(self) -> Representation:
@@ -60,7 +61,12 @@ class PlanGanTrainer(Trainer):
             device,
             critic=learner.averaged_critic,
             bounds=self.task.bounds if self.settings.discovery else None,
+            ends_at_goal=self._ends_at_goal(),
         )
+
+    def _ends_at_goal(self) -> bool:
+        """Whether a plan need only get there, and not stay."""
+        return False
 
     def policy(self) -> Policy:
         """That planner, for batches of observations and goals. It draws with torch's global generator."""
@@ -173,6 +179,8 @@ class PlanGanTrainer(Trainer):
 
     def _learn(self) -> None:
         updates = min(int(self.progress.updates_owed), self._UPDATES_PER_ADVANCE)
+        if self._imagination:
+            self._imagination.ends_at_goal = self._ends_at_goal()
         self.progress.losses = self.learner.update(self.sampler(), updates)
         self.progress.updates += updates
         self.progress.updates_owed -= updates

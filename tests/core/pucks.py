@@ -90,6 +90,9 @@ class Cliff(gymnasium.Env):
     action_space = spaces.Box(-1, 1, (3,))
     observation_space = dict_space(3, 3)
 
+    def __init__(self, width=0.1):
+        self.width = width
+
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
         self.place, self.goal = self.np_random.uniform(-0.9, 0.9, (2, 3))
@@ -104,7 +107,7 @@ class Cliff(gymnasium.Env):
         return dict(zip(KEYS, (self.place, self.place, self.goal), strict=True))
 
     def compute_reward(self, achieved, desired, info):
-        return float(np.abs(achieved - desired) @ [1, 0.25, 0] < 0.1)
+        return float(np.abs(achieved - desired) @ [1, 0.25, 0] < self.width)
 
 
 def loud_puck():

@@ -206,6 +206,13 @@ def test_a_weighted_success_test_and_no_step_limit_are_taken_and_failures_are_no
     assert [episode.failed for episode in episodes] == fell
 
 
+def test_an_episode_that_the_environment_ends_at_its_goal_is_noted():
+    episodes = scouted(task_on(lambda: Cliff(width=0.6), env_id="tests.core.pucks:Cliff-v0")).episodes
+
+    assert any(episode.succeeded for episode in episodes)
+    assert not any(episode.succeeded and episode.failed for episode in episodes)
+
+
 def test_what_an_environment_prints_as_it_starts_stays_out_of_a_command_s_output(capfd):
     get_task("tests.core.pucks:LoudPuck-v0").make_env()
 
