@@ -17,6 +17,8 @@ from plangan_core.runtime.planner import Planner
 from plangan_core.sim.cell_simulator import CellSimulator
 from plangan_core.simulation import reach
 
+_DROPPED_M_S = 0.34  # the speed after a fall of 1 cm, less what is gained between two looks
+
 
 class Demand(NamedTuple):
     """What each goal asks for. A tolerance of 0 is the model's own."""
@@ -36,6 +38,7 @@ class Trial(NamedTuple):
     steps: int
     seconds: float  # simulated
     lifted: bool
+    dropped: bool  # from more than a centimetre
 
     @property
     def succeeded(self) -> bool:
@@ -49,10 +52,10 @@ def run_trial(
     demand: Demand,
     on_step: Callable[[np.ndarray], object] = lambda goal: None,
 ) -> Trial:
-    """The seed draws the part's pose, the tool's side of it, the goal and the noise."""
+    """The seed draws the part's pose, the tool's side of it, the goal and the noise. A gripper must let go."""
     simulator.reset(seed)
     task, rng, began = simulator.spec, np.random.default_rng([seed, 1]), simulator.arm.now
-    goal = Goal(task.goals.sample(rng), demand.tolerance_m, angle_tolerance=demand.angle_tolerance)
+    goal = Goal(task.goals.sample(rng), demand.tolerance_m, angle_tolerance=demand.angle_tolerance, release=task.grasps)
     if not demand.any_yaw:
         goal = replace(goal, yaw=rng.uniform(-math.pi, math.pi) if task.turning else 0.0)
     goal, poses = goal.resolved(task), list[Pose]()
@@ -77,6 +80,7 @@ def run_trial(
         steps=result.steps,
         seconds=simulator.arm.now - began,
         lifted=bool(places[:, 2].max() - places[0, 2] > LIFT_M),
+        dropped=bool(simulator.fastest_fall_m_s > _DROPPED_M_S),
     )
 
 
@@ -87,6 +91,7 @@ def summarise(trials: Sequence[Trial], *, poses: bool) -> dict[str, Any]:
         "success_any": [any(trial.within) for trial in trials],
         "solved_at_start": [trial.within[0] for trial in trials],
         "lifted": [trial.lifted for trial in trials],
+        "dropped": [trial.dropped for trial in trials],
         "steps_mean": [trial.steps for trial in trials],
         "seconds_mean": [trial.seconds for trial in trials],
     }

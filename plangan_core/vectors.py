@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 LEVEL = np.array([1.0, 1.0, 0.0])  # flattens a vector onto the table
+UP = np.array([0.0, 0.0, 1.0])
 AXES = {
     sign + name: way * axis for name, axis in zip("xyz", np.eye(3), strict=True) for sign, way in (("", 1), ("-", -1))
 }

@@ -69,7 +69,7 @@ class Panda(FetchSensors):
     def restart(self) -> None:
         pass
 
-    def drive(self, velocity: np.ndarray, width_m: float, seconds: float) -> None:
+    def drive(self, velocity: np.ndarray, width_m: float, seconds: float, turn_rate: float = 0.0) -> None:
         for _ in range(round(seconds / _SUBSTEP_S)):
             change = velocity - self._velocity
             self._velocity += change / max(1, np.linalg.norm(change) / (_MAX_ACCELERATION * _SUBSTEP_S))

@@ -1,6 +1,7 @@
 """Reads an arm's kinematic chain from a URDF or MJCF file. Its meshes, masses and other joints are not needed."""
 
 import difflib
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -22,10 +23,11 @@ _SPEED, _EFFORT = 2.0, 100.0  # of a joint whose file gives none
 _HINGE, _SLIDE = int(mujoco.mjtJoint.mjJNT_HINGE), int(mujoco.mjtJoint.mjJNT_SLIDE)
 
 
-def read_chain(path: Path, tool_frame: str, tool_axis: np.ndarray) -> Chain:
-    """`tool_frame` names a link, a body or a site, and `tool_axis` is a unit vector in that frame."""
+def read_chain(path: Path, tool_frame: str, tool_axis: np.ndarray, finger_axis: np.ndarray | None = None) -> Chain:
+    """`tool_frame` names a link, a body or a site, and the axes are unit vectors in that frame."""
     model, rated = _compile(path)
-    return _chain(model, rated, path.name, None, tool_frame, tool_axis)[0]
+    chain, flange = _chain(model, rated, path.name, None, tool_frame, tool_axis)
+    return chain if finger_axis is None else replace(chain, finger_axis=_rounded(flange.rotation @ finger_axis))
 
 
 def described_chain(urdf: str, base_frame: str, tool_frame: str, tool_axis: np.ndarray) -> tuple[Chain, Pose]:

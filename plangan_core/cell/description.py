@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 MAX_ANGLE_TOLERANCE = 0.8  # radians: under 1, so that a whole number of degrees is never taken for radians
+_USUAL_LIFT_M = 0.15
 
 Point = tuple[float, float]
 Vector = tuple[float, float, float]
@@ -49,11 +50,33 @@ class Part:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Fingers:
+    """Two parallel ones. A gripper's yaw is that of the line along which they close."""
+
+    opening: float
+    length: float  # below the hand
+    width: float  # of a pad
+    thickness: float
+    force: float  # newtons from each. Only the simulator reads this.
+
+
+@dataclass(frozen=True, kw_only=True)
 class Tool:
-    """A rod that points down. Its place is that of its tip."""
+    """A rod, or a hand with fingers, that points down. Its place is that of its tip, between the fingers' ends."""
 
     diameter: float
     length: float
+    fingers: Fingers | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Grasp:
+    """Where the fingers take the part, in the part's frame."""
+
+    center: Point
+    yaw: float
+    width: float
+    height: float  # of the fingertips above the part's underside
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -103,6 +126,7 @@ class Chain:
     joints: tuple[Joint, ...]
     flange: Vector
     tool_axis: Vector
+    finger_axis: Vector | None = None  # along which a gripper closes
 
     @property
     def length(self) -> float:
@@ -110,14 +134,20 @@ class Chain:
         points = [*(joint.anchor for joint in self.joints), self.flange]
         return sum(map(math.dist, points, points[1:]))
 
+    def bearing(self, place: np.ndarray) -> float:
+        """The yaw through which the arm swings to a place. One that slides there does not swing."""
+        first = self.joints[0]
+        return 0.0 if first.prismatic else math.atan2(place[1] - first.anchor[1], place[0] - first.anchor[0])
+
 
 @dataclass(frozen=True, kw_only=True)
 class Reach:
     """Where an arm can hold the tool upright over the table."""
 
     posture: tuple[float, ...]  # of the joints, from which all of it is reached
-    pushing: Rings  # at the height of a push
-    travelling: Rings  # at the height of travel too, where the tool may lean. It may be empty.
+    pushing: Rings  # at the height of a push or a grasp
+    travelling: Rings  # at the height of travel too, where a rod may lean. It may be empty.
+    wrist: Point | None = None  # the least and the most by which a gripper's yaw may exceed its bearing from the base
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -130,12 +160,15 @@ class Cell:
     obstacles: tuple[Obstacle, ...] = ()
     arm: Chain | None = None  # None, as is the reach, where a task brings an arm of its own
     reach: Reach | None = None
+    grasp: Grasp | None = None  # if the tool has fingers
 
     @property
     def skill_name(self) -> str:
         """The same for every cell in which one model, or one recording, is of use."""
         shape = np.array([*self.part.corners.ravel(), self.part.height, self.tool.diameter])
         kind = "pose_" if self.angle_tolerance else "cell_"
+        if fingers := self.tool.fingers:
+            kind, shape = f"pick_{kind}", np.append(shape[:-1], [fingers.opening, fingers.length, fingers.width])
         return kind + hashlib.sha256(np.rint(shape * 1e4).astype("<i8").tobytes()).hexdigest()[:8]
 
     @property
@@ -149,24 +182,44 @@ class Cell:
         return self.table.height + self.part.pushed_at
 
     @property
+    def working_height(self) -> float:
+        """Of the tool's tip, as it pushes or grasps."""
+        return self.table.height + self.grasp.height if self.grasp else self.push_height
+
+    @property
+    def highest_lift(self) -> float:
+        """Of a carried part above the table: over the obstacles and its own height, and less for a short arm."""
+        usual = _USUAL_LIFT_M * min(1.0, self.arm.length if self.arm else 1.0)
+        return round(max([usual, self.part.height + 0.02, *(each.size[2] + 0.02 for each in self.obstacles)]), 4)
+
+    @property
+    def carried_radius(self) -> float:
+        """Of the circle about the part's centre that holds both the part and the hand."""
+        assert self.grasp is not None
+        return max(self.part.radius, math.hypot(*self.grasp.center) + self.tool.diameter / 2)
+
+    @property
     def travel_height(self) -> float:
         """Of the tool's tip, as it passes over the part, the obstacles, and walls of a like height."""
+        if self.grasp:
+            return self.working_height + self.highest_lift
         return self.table.height + 0.04 + max(0.05, self.part.height, *(each.size[2] for each in self.obstacles))
 
     @classmethod
     def from_dict(cls, values: dict[str, Any]) -> "Cell":
         """The inverse of `dataclasses.asdict`, also by way of JSON."""
         values = _with_tuples(values)
-        arm, reach = values["arm"], values["reach"]
+        arm, reach, grasp, fingers = values["arm"], values["reach"], values.get("grasp"), values["tool"].get("fingers")
         return cls(
             part=Part(**values["part"]),
-            tool=Tool(**values["tool"]),
+            tool=Tool(**{**values["tool"], "fingers": fingers and Fingers(**fingers)}),
             table=Table(**values["table"]),
             tolerance=values["tolerance"],
             angle_tolerance=values.get("angle_tolerance"),
             obstacles=tuple(Obstacle(**each) for each in values["obstacles"]),
             arm=arm and Chain(**{**arm, "joints": tuple(Joint(**each) for each in arm["joints"])}),
             reach=reach and Reach(**reach),
+            grasp=grasp and Grasp(**grasp),
         )
 
 

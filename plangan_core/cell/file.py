@@ -1,18 +1,30 @@
 """Reads a cell file. Every refusal is one line, which names the key and the cure."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from plangan_core.cell import SHIPPED_CELLS, outlines
 from plangan_core.cell.arm_models import SHIPPED_ARMS, read_chain
-from plangan_core.cell.description import MAX_ANGLE_TOLERANCE, Cell, Chain, Obstacle, Part, Table, Tool, rectangle
+from plangan_core.cell.description import (
+    MAX_ANGLE_TOLERANCE,
+    Cell,
+    Chain,
+    Fingers,
+    Obstacle,
+    Part,
+    Table,
+    Tool,
+    rectangle,
+)
 from plangan_core.cell.free_space import free_space
-from plangan_core.cell.reach import find_reach
+from plangan_core.cell.grasps import find_grasp
+from plangan_core.cell.reach import find_reach, require_wrist
 from plangan_core.errors import InputError
 from plangan_core.schema import Count, Number, Schema, read_yaml, validate
 from plangan_core.shipped import locate
@@ -40,7 +52,7 @@ _Sides = Annotated[tuple[Positive, Positive, Positive], _listing("along x", "alo
 
 _ANGLE_TOLERANCES = (0.015, MAX_ANGLE_TOLERANCE)
 _MAX_TABLE_M = 10.0
-_TOOL_LENGTH_M = 0.1
+_TOOL_LENGTH_M, _HAND_LENGTH_M = 0.1, 0.06
 _FLANGE_CLEARANCE_M = 0.02  # over the part and the obstacles
 _REACH_MARGIN_M = 0.1  # beyond the table
 _LEAST_ROOM_M = 0.02  # the side of a square as large as the places where the part may be
@@ -90,8 +102,9 @@ class _Arm(Schema):
     model: str
     tool_frame: str = Field(default="tool0", min_length=1)
     tool_axis: str = "z"
+    finger_axis: str = "y"
 
-    @field_validator("tool_axis")
+    @field_validator("tool_axis", "finger_axis")
     @classmethod
     def _is_an_axis(cls, name: str) -> str:
         if name not in AXES:
@@ -101,6 +114,16 @@ class _Arm(Schema):
 
 class _Tool(Schema):
     diameter: Number = Field(default=0.02, ge=0.004, le=0.1)
+    length: Number | None = Field(default=None, ge=0.03, le=0.5)
+
+
+class _Gripper(Schema):
+    opening: Number = Field(default=0.08, ge=0.02, le=0.3)
+    finger_length: Number = Field(default=0.05, ge=0.015, le=0.2)
+    finger_width: Number = Field(default=0.02, ge=0.004, le=0.06)
+    finger_thickness: Number = Field(default=0.01, ge=0.002, le=0.05)
+    force: Number = Field(default=40.0, ge=1, le=500)
+    diameter: Number | None = Field(default=None, ge=0.02, le=0.4)
     length: Number | None = Field(default=None, ge=0.03, le=0.5)
 
 
@@ -128,20 +151,12 @@ class _Obstacle(Schema):
 
 
 class _CellFile(Schema):
-    skill: str = "push"
+    skill: Literal["push", "pick_and_place"] = "push"
     arm: _Arm = _Arm(model="panda")
-    tool: _Tool = _Tool()
     part: _Part = Field(default=None, validate_default=True)  # type: ignore[assignment]
     table: _Table = _Table()
     tolerance: _Tolerance = _Tolerance()
     obstacles: tuple[_Obstacle, ...] = Field(default=(), max_length=MAX_OBSTACLES)
-
-    @field_validator("skill")
-    @classmethod
-    def _is_push(cls, skill: str) -> str:
-        if skill != "push":
-            raise ValueError("a cell's only skill in this release is push")
-        return skill
 
     @field_validator("arm", mode="before")
     @classmethod
@@ -154,20 +169,33 @@ class _CellFile(Schema):
         return tolerance if isinstance(tolerance, dict) else {"position": tolerance}
 
 
+class _PushCellFile(_CellFile):
+    tool: _Tool = _Tool()
+
+
+class _PickCellFile(_CellFile):
+    tool: _Gripper = _Gripper()
+
+
 def read_cell(file: str | Path) -> Cell:
     """A shipped cell by its name, or a file."""
     path = locate(file, SHIPPED_CELLS, "cell")
-    given = validate(_CellFile, read_yaml(path, drop_empty=True), str(path))
+    content = read_yaml(path, drop_empty=True)
+    picks = isinstance(content, dict) and content.get("skill") == "pick_and_place"
+    given: _PickCellFile | _PushCellFile = validate(_PickCellFile if picks else _PushCellFile, content, str(path))
     with _under(path, "part"):
         part = _part(given.part, path.parent)
     with _under(path, "arm"):
-        arm = _arm(given.arm, path.parent)
+        arm = _arm(given.arm, path.parent, picks=picks)
     with _under(path, "table"):
         table = _table(given.table, arm)
     with _under(path, "obstacles"):
         obstacles = tuple(_obstacle(each, table) for each in given.obstacles)
     with _under(path, "tool"):
-        tool = _tool(given.tool, max([part.height, *(each.size[2] for each in obstacles)]))
+        tallest_m = max([part.height, *(each.size[2] for each in obstacles)])
+        tool = _gripper(given.tool) if isinstance(given.tool, _Gripper) else _tool(given.tool, tallest_m)
+    with _under(path, "part"):
+        grasp = tool.fingers and find_grasp(part, tool.fingers)
     cell = Cell(
         part=part,
         tool=tool,
@@ -176,6 +204,7 @@ def read_cell(file: str | Path) -> Cell:
         angle_tolerance=given.tolerance.angle,
         obstacles=obstacles,
         arm=arm,
+        grasp=grasp,
     )
     with _under(path, "table"):
         return _within_reach(cell, arm)
@@ -209,13 +238,19 @@ def _part(given: _Part, folder: Path) -> Part:
     return replace(part, symmetry=given.symmetry)
 
 
-def _arm(given: _Arm, folder: Path) -> Chain:
+def _arm(given: _Arm, folder: Path, *, picks: bool) -> Chain:
     path = SHIPPED_ARMS.get(given.model.lower()) or folder / Path(given.model).expanduser()
     if not path.suffix:
         raise InputError(
             f"'{given.model}' is neither a shipped arm ({', '.join(SHIPPED_ARMS)}) nor a URDF or MJCF file"
         )
-    return read_chain(path, given.tool_frame, AXES[given.tool_axis])
+    if not picks:
+        return read_chain(path, given.tool_frame, AXES[given.tool_axis])
+    if AXES[given.finger_axis] @ AXES[given.tool_axis]:
+        raise InputError(f"the fingers cannot close along the tool: set finger_axis to another than {given.tool_axis}")
+    chain = read_chain(path, given.tool_frame, AXES[given.tool_axis], AXES[given.finger_axis])
+    require_wrist(chain)
+    return chain
 
 
 def _table(given: _Table, arm: Chain) -> Table:
@@ -242,11 +277,26 @@ def _tool(given: _Tool, tallest_m: float) -> Tool:
     return Tool(diameter=given.diameter, length=given.length or max(_TOOL_LENGTH_M, least_m))
 
 
+def _gripper(given: _Gripper) -> Tool:
+    fingers = Fingers(
+        opening=given.opening,
+        length=given.finger_length,
+        width=given.finger_width,
+        thickness=given.finger_thickness,
+        force=given.force,
+    )
+    least_m = round(math.hypot(fingers.opening + 2 * fingers.thickness, fingers.width), 4)
+    if given.length and given.length <= fingers.length:
+        raise InputError(f"its length is from the arm to the fingertips, so it must exceed {fingers.length:g}")
+    length = given.length or round(fingers.length + _HAND_LENGTH_M, 4)
+    return Tool(diameter=max(least_m, given.diameter or 0.0), length=length, fingers=fingers)
+
+
 def _within_reach(cell: Cell, arm: Chain) -> Cell:
     table, part_m = cell.table, 2 * cell.part.radius
     if min(table.size) < part_m + _LEAST_ROOM_M:
         raise InputError(f"it is too small for a part that turns in a circle of {part_m:.3f} m: make it larger")
-    reach = find_reach(arm, cell.tool, table, (cell.push_height, cell.travel_height), _REACH_MARGIN_M)
+    reach = find_reach(arm, cell.tool, table, (cell.working_height, cell.travel_height), _REACH_MARGIN_M)
     if reach is None or not reach.pushing:
         raise OutOfReachError(
             f"at {table} and z {table.height:g}, it is beyond the reach of {arm.name} with its tool pointing down: "
@@ -256,8 +306,9 @@ def _within_reach(cell: Cell, arm: Chain) -> Cell:
         )
     cell = replace(cell, reach=reach)
     if free_space(cell).roomy.area < _LEAST_ROOM_M**2:
+        work = "lift" if cell.grasp else "go round"
         raise OutOfReachError(
-            f"too little of it is within the reach of {arm.name}, and clear, for the tool to go round a part of "
+            f"too little of it is within the reach of {arm.name}, and clear, for the tool to {work} a part of "
             f"{part_m:.3f} m: bring its center to about {0.4 * arm.length:.2f} m from the base, or use a smaller part",
             cell,
         )

@@ -1,5 +1,6 @@
 """An arm in MuJoCo, built from its chain, and inverse kinematics that keep its tool upright."""
 
+import math
 from itertools import pairwise
 from typing import Any
 
@@ -10,7 +11,8 @@ import numpy as np
 from plangan_core.cell.description import Chain, Tool
 from plangan_core.frames import Pose
 
-TIP = "tip"  # the name of a site at the tool's tip, whose z axis runs down the tool, and of the body that holds it
+# The name of a site at the tool's tip, and of its body. Its z axis runs down the tool, and fingers close along its x.
+TIP = "tip"
 
 _DOWN = np.array([0.0, 0.0, -1.0])
 _LINK_RGBA = ((0.92, 0.92, 0.94, 1.0), (0.35, 0.38, 0.43, 1.0))
@@ -18,6 +20,7 @@ _LINK_DENSITY = 1000.0  # kg/m^3
 _TILT_COST = 0.02  # metres of error that weigh as much as a radian of tilt, so that at its limit an arm leans
 _POSTURE_COST = 1e-4
 _SPEED_SHARE = 0.9  # of a joint's limit, which leaves its servo room to catch up
+_MOST_AHEAD = 0.4  # radians
 _MARGIN = 0.02  # from a joint's limits, in radians
 
 
@@ -40,7 +43,11 @@ def add_arm(scene: Any, chain: Chain, tool: Tool) -> Any:
         link.fromto = (0, 0, 0, *(end - start + 1e-6))  # two joints may be in one place
         link.density, link.rgba = _LINK_DENSITY, _LINK_RGBA[index % 2]
     tip = body.add_body(name=TIP, pos=points[-1] + tool.length * np.array(chain.tool_axis) - origin, gravcomp=1)
-    mujoco.mju_quatZ2Vec(tip.quat, chain.tool_axis)
+    if chain.finger_axis:
+        axes = [chain.finger_axis, np.cross(chain.tool_axis, chain.finger_axis), chain.tool_axis]
+        mujoco.mju_mat2Quat(tip.quat, np.column_stack(axes).ravel())
+    else:
+        mujoco.mju_quatZ2Vec(tip.quat, chain.tool_axis)
     tip.add_site(name=TIP, rgba=(0, 0, 0, 0))
     return tip
 
@@ -66,8 +73,10 @@ class Kinematics:
         self._tip = self._configuration.data.site(TIP)
         turn_costs = _TILT_COST, _TILT_COST, _TILT_COST * hold_spin
         self._tip_task = mink.FrameTask(TIP, "site", position_cost=1.0, orientation_cost=turn_costs)
-        self._held = self._upright() if hold_spin else None
-        self._posture_task = mink.PostureTask(self.model, _POSTURE_COST, gain=0.05)
+        self.spin = self.tip_pose.yaw if hold_spin else None  # the yaw that the tool is to have
+        posture_costs = np.full(len(posture), _POSTURE_COST)
+        posture_costs[-1] *= not hold_spin  # or a spare joint would swing the elbow about, to spare the wrist a turn
+        self._posture_task = mink.PostureTask(self.model, posture_costs, gain=0.05)
         self._posture_task.set_target(posture)
         self.max_speeds = np.array([joint.max_speed for joint in chain.joints])
         self._limits = [
@@ -103,13 +112,17 @@ class Kinematics:
 
     def step(self, place: np.ndarray, seconds: float) -> np.ndarray:
         """Move the tip toward `place` as far as the joints' limits allow in this time. It gives their speeds."""
-        self._tip_task.set_target(
-            mink.SE3(np.concatenate([self._upright() if self._held is None else self._held, place]))
-        )
+        self._tip_task.set_target(mink.SE3(np.concatenate([self._upright(), place])))
         tasks = [self._tip_task, self._posture_task]
         speeds = mink.solve_ik(self._configuration, tasks, seconds, "daqp", damping=1e-8, limits=self._limits)
         self._configuration.integrate_inplace(speeds, seconds)
         return np.asarray(speeds)
+
+    def turn(self, angle: float) -> None:
+        """Add to the spin that is held, which stays near the true one so that it cannot wind up at a limit."""
+        assert self.spin is not None
+        yaw = self.tip_pose.yaw
+        self.spin = yaw + float(np.clip(math.remainder(self.spin + angle - yaw, math.tau), -_MOST_AHEAD, _MOST_AHEAD))
 
     def solve(self, place: np.ndarray, iterations: int) -> None:
         """Go on from the present joints until they settle. `tip` and `tilt` then say how near they came."""
@@ -129,7 +142,9 @@ class Kinematics:
         return float(1 / np.linalg.norm(shares, axis=1).max())
 
     def _upright(self) -> np.ndarray:
-        """The quaternion of the tool, stood upright by the least turn, since its spin does not matter."""
+        """The quaternion of the upright tool. If its spin does not matter, that is reached by the least turn."""
+        if self.spin is not None:
+            return np.array([0, math.cos(self.spin / 2), math.sin(self.spin / 2), 0])
         present = np.empty(4)
         mujoco.mju_mat2Quat(present, self._tip.xmat)
         _, x, y, _ = present

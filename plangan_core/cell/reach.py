@@ -8,9 +8,10 @@ from itertools import pairwise, product
 import numpy as np
 import shapely
 
-from plangan_core.cell.description import Chain, Reach, Rings, Table, Tool
+from plangan_core.cell.description import Chain, Point, Reach, Rings, Table, Tool
 from plangan_core.cell.free_space import footprint, largest_piece, nearest_point
 from plangan_core.cell.kinematics import Kinematics, link_radius
+from plangan_core.errors import InputError
 from plangan_core.vectors import unit
 
 _NEAREST = 0.18  # of the arm's length, from its first joint: nearer, the tool might hit the arm itself
@@ -22,6 +23,7 @@ _BISECTIONS = 4
 _ERROR_M = _DETAIL_M = 0.001
 _PUSH_TILT, _TRAVEL_TILT = math.radians(1.5), math.radians(25)
 _LEAST_SPEED_M_S = 0.15
+_WRIST_MARGIN = 0.25  # radians
 
 _Node = tuple[int, int]
 
@@ -38,10 +40,32 @@ def find_reach(chain: Chain, tool: Tool, table: Table, heights: tuple[float, flo
                 _flood(_Probe(chain, tool, table, each, posture), home, length / _GRID_LINES, bounds)
                 for each in (heights[:1], heights)
             )
-            return Reach(
-                posture=tuple(posture.round(6).tolist()), pushing=_rings(pushing), travelling=_rings(travelling)
-            )
+            wrist = None
+            if tool.fingers:
+                posture, wrist = _with_wrist_centred(chain, tool, posture)
+            joints = tuple(posture.round(6).tolist())
+            return Reach(posture=joints, pushing=_rings(pushing), travelling=_rings(travelling), wrist=wrist)
     return None
+
+
+def require_wrist(chain: Chain) -> None:
+    """A gripper needs a last joint that turns it about its own axis, far enough to meet a part at any yaw."""
+    last = chain.joints[-1]
+    if last.prismatic or abs(np.dot(last.axis, chain.tool_axis)) < math.cos(_PUSH_TILT):
+        raise InputError(f"its last joint, {last.name}, does not turn the tool about tool_axis, as a gripper's must")
+    if last.limits and np.ptp(last.limits) < math.pi + 2 * _WRIST_MARGIN:
+        least = math.degrees(math.pi + 2 * _WRIST_MARGIN)
+        raise InputError(f"{last.name} must turn through {least:.0f} degrees, to meet a part at any yaw")
+
+
+def _with_wrist_centred(chain: Chain, tool: Tool, posture: np.ndarray) -> tuple[np.ndarray, Point]:
+    """That posture, and `Reach.wrist`. It spans less than a turn, so that the tool's pose tells where the wrist is."""
+    low, high = chain.joints[-1].limits or (-math.tau, math.tau)
+    posture = np.append(posture[:-1], (low + high) / 2)
+    tip = Kinematics(chain, tool, posture).tip_pose
+    middle = math.remainder(tip.yaw - chain.bearing(tip.position), math.tau)
+    half_range = min((high - low) / 2, math.pi) - _WRIST_MARGIN
+    return posture, (round(middle - half_range, 4), round(middle + half_range, 4))
 
 
 def _ahead(chain: Chain, table: Table) -> np.ndarray:
@@ -54,6 +78,7 @@ class _Probe:
     def __init__(self, chain: Chain, tool: Tool, table: Table, heights: tuple[float, ...], posture: np.ndarray) -> None:
         self.kinematics, self.posture = Kinematics(chain, tool, posture), posture
         self._chain, self._table, self._heights = chain, table, heights
+        self._travel_tilt = _PUSH_TILT if tool.fingers else _TRAVEL_TILT
 
     def reach(self, point: np.ndarray, start: np.ndarray, iterations: int = 12) -> np.ndarray | None:
         """The joints that push at (x, y), as found from those of `start`. None if the arm cannot work there."""
@@ -69,7 +94,9 @@ class _Probe:
             return None
         if kinematics.tool_speed(kinematics.max_speeds, level=True) < _LEAST_SPEED_M_S:
             return None
-        lifts = all(self._arrives(np.append(point, height), _TRAVEL_TILT, iterations) for height in self._heights[1:])
+        lifts = all(
+            self._arrives(np.append(point, height), self._travel_tilt, iterations) for height in self._heights[1:]
+        )
         return joints if lifts else None
 
     def _in_sector(self, point: np.ndarray) -> bool:

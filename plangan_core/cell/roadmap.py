@@ -79,6 +79,12 @@ def roadmaps(cell: Cell) -> Roadmaps:
     )
 
 
+@lru_cache(maxsize=16)
+def overhead_roadmap(cell: Cell) -> Roadmap:
+    """For a part that is carried, which passes over the obstacles and goes round only the arm's base."""
+    return Roadmap(free_space(cell).overhead, math.inf, _LOOKAHEAD * cell.carried_radius)
+
+
 def find_heading(cell: Cell, position: np.ndarray, target: np.ndarray) -> Heading | None:
     """None if there is no way."""
     wide, roomy, tight = roadmaps(cell)

@@ -62,6 +62,8 @@ class JointStream:
         self._latest: Trajectory | None = None
         self._sag, self._moving_at = np.zeros(self._count), -math.inf  # from the commanded joints to the measured
         self._setpoint, self._velocity, self._commanded_at, self._active = np.zeros(3), np.zeros(3), 0.0, False
+        self._turn_rate = 0.0
+        self.safe_turn_rate = float(self._cruise_speeds[-1]) / 2  # the wrist must also undo the arm's swing
 
     def see(self, positions: Mapping[str, float]) -> Pose | None:
         """Take any joints' measured positions. If all of the arm's are among them, it gives the tool's frame."""
@@ -94,12 +96,15 @@ class JointStream:
         self._start_from(now, np.array([self._measured[name] for name in self.names]))
         self._moving_at = now
 
-    def follow(self, now: float, velocity: np.ndarray) -> Trajectory:
-        """Call this at every tick. The tool's commanded place moves at `velocity` until the next call."""
+    def follow(self, now: float, velocity: np.ndarray, turn_rate: float = 0.0) -> Trajectory:
+        """Call this at every tick. Until the next, the commanded pose moves at `velocity` and turns at `turn_rate`."""
         assert self._latest is not None
-        self._setpoint = self._setpoint + self._velocity * min(now - self._commanded_at, _CRUISE_S + TWIST_PERIOD_S)
-        self._velocity, self._commanded_at = velocity, now
-        self._active |= bool(velocity.any())
+        seconds = min(now - self._commanded_at, _CRUISE_S + TWIST_PERIOD_S)
+        self._setpoint = self._setpoint + self._velocity * seconds
+        if self._turn_rate:
+            self._kinematics.turn(self._turn_rate * seconds)
+        self._velocity, self._turn_rate, self._commanded_at = velocity, turn_rate, now
+        self._active |= bool(velocity.any() or turn_rate)
         self._stay_with_arm(now)
         kinematics, positions = self._kinematics, self._latest.at(now)[0][: self._count]
         kinematics.joints = positions
@@ -143,6 +148,7 @@ class JointStream:
         self._latest = Trajectory(self.names, np.array([now]), positions[None], np.zeros((1, len(positions))))
         self._kinematics.joints = positions[: self._count]
         self._setpoint, self._velocity, self._commanded_at, self._active = self._kinematics.tip, np.zeros(3), now, False
+        self._turn_rate = 0.0
 
     def _stay_with_arm(self, now: float) -> None:
         """One that has not followed, or has been moved by hand, would jump when its controller came back."""

@@ -10,14 +10,18 @@ import numpy as np
 from plangan_core.errors import InputError
 from plangan_core.frames import Pose
 from plangan_core.robot.estimator import Estimate, StateEstimator
+from plangan_core.robot.grasp_estimator import GraspEstimator
 from plangan_core.robot.pose_estimator import PoseEstimator
 from plangan_core.robot.scene import misplaced_object, misplaced_tool, tool_axis
 from plangan_core.robot.state import ArmSkill
 from plangan_core.robot.tracker import FreezeWatch, OutlierGate
 from plangan_core.runtime.box import Box
-from plangan_core.runtime.protocol import CommandGate, Step
+from plangan_core.runtime.protocol import CommandGate, Stall, StallCause, Step
+from plangan_core.runtime.spec import FINGERS, WRIST
 from plangan_core.safety.layer import SafetyLayer, SafetySettings
 from plangan_core.safety.response import FIRST_GUESS_S
+from plangan_core.safety.wrist import WristLimiter
+from plangan_core.vectors import AXES
 
 TWIST_PERIOD_S = 0.02
 TRAJECTORY_LAG_S = 0.07  # a first guess at that of an arm behind `joints.stream`, which smooths its motion
@@ -39,6 +43,7 @@ class RobotSettings:
     max_width_m: float = 0.1
     max_force_n: float = 140.0
     tool_axis: str = "z"  # of the gripper's pose, along the fingers
+    finger_axis: str = "x"  # of that pose, along which a cell's fingers close
     table_z_m: float | None = None  # in the robot's frame; None is as in the model's
     table_leeway_m: float | None = None  # by which the object's height may be off at the start; None is the usual
     lag_s: float = FIRST_GUESS_S  # a first guess at the arm's
@@ -53,6 +58,7 @@ class RobotSettings:
 class ArmCommand(NamedTuple):
     velocity: np.ndarray  # (3,), metres a second, in the model's frame
     width_m: float | None  # None until a goal has moved the fingers
+    turn_rate: float = 0.0  # radians a second about the z axis, of a cell's gripper
 
 
 class RobotAdapter:
@@ -65,7 +71,8 @@ class RobotAdapter:
         task = skill.spec
         self._skill, self._task, self._settings = skill, task, settings
         self._step_m, self._limits = settings.metres_per_action or skill.step_m, settings.limits or skill.tool_limits
-        self.has_fingers = task.action_dim > 3
+        self.has_fingers = task.action_dim > FINGERS
+        self._radians_per_action = task.arm.radians_per_action if task.arm else 0.0
         # A speed limit stretches time and leaves the steps their size, so that the model's predictions still hold.
         self.period_s = max(task.control_period_s, self._step_m / settings.max_speed_m_s)
         self.layer = SafetyLayer(
@@ -78,11 +85,15 @@ class RobotAdapter:
                 lag_s=settings.lag_s,
             )
         )
-        self._estimator = (
-            PoseEstimator(settings.pose_noise_m, skill.cell, self.layer.monitor)
-            if task.turning
-            else StateEstimator(self.period_s, settings.pose_noise_m)
-        )
+        self.wrist: WristLimiter | None = None
+        self._estimator: StateEstimator
+        if (cell := task.cell) and cell.grasp:
+            self.wrist = WristLimiter(cell.carried_radius + math.hypot(*cell.grasp.center), TWIST_PERIOD_S)
+            self._estimator = GraspEstimator(settings.pose_noise_m, cell, self.layer.monitor, self.wrist)
+        elif task.turning:
+            self._estimator = PoseEstimator(settings.pose_noise_m, skill.cell, self.layer.monitor)
+        else:
+            self._estimator = StateEstimator(self.period_s, settings.pose_noise_m)
         self._freeze = FreezeWatch(skill.cell.part)
         self._gripper_gate, self._object_gate = OutlierGate(), OutlierGate()
         self._gate = CommandGate(task.actions, max_age_steps=1)
@@ -100,7 +111,9 @@ class RobotAdapter:
         self.enabled = enabled
         self._gate.begin_episode()
         self.layer.restart()
-        self._fingers, self._velocity = np.zeros(self._task.action_dim - 3), np.zeros(3)
+        if self.wrist:
+            self.wrist.restart()
+        self._fingers, self._velocity, self._turn_rate = np.zeros(int(self.has_fingers)), np.zeros(3), 0.0
         self._command_ends, self._first_step = -math.inf, True
         self._width_m: float | None = None
         self._next_width_m, self._grip_at = 0.0, math.inf
@@ -112,6 +125,9 @@ class RobotAdapter:
             self._gripper = pose
             self.on_tool(time, pose.position)
             self.layer.see_tool(time, pose.position)
+            if self.wrist:
+                x, y, _ = pose.rotation @ AXES[self._settings.finger_axis]
+                self.wrist.see(time, math.atan2(y, x))
             self._estimator.see_tool(time, pose.position, jumped=self._gripper_gate.jumped)
             if self._gripper_gate.jumped:
                 self.layer.restart()
@@ -182,18 +198,22 @@ class RobotAdapter:
         shown_s = layer.blind_s + max(0.0, self._estimator.usual_age_s - layer.age_s) + self._estimator.window_s / 2
         needed_s = shown_s + min(0.0, self._moved_at - self._stepped_at) if not action.size else 0.0
         safe_s = math.hypot(*way) / layer.safe_speed_m_s
+        turn = action[WRIST] * self._radians_per_action if self.wrist and action.size else 0.0
+        if self.wrist and turn:
+            safe_s = max(safe_s, abs(turn) / self.wrist.safe_rate(layer.blind_s))
         if action.size and not layer.probing:
             needed_s = max(shown_s, safe_s)
         duration_s = max(self.period_s, min(needed_s, _LONGEST_STEP_S))
         self.step_due_at, self._command_ends = self._stepped_at + duration_s, -math.inf
         if action.size:
-            self._velocity, self._fingers = way / max(duration_s, needed_s, safe_s), action[3:]
+            seconds, self._fingers = max(duration_s, needed_s, safe_s), action[FINGERS:WRIST]
+            self._velocity, self._turn_rate = way / seconds, turn / seconds
             self._command_ends = self.step_due_at + _OVERTIME_PERIODS * self.period_s
         if action.size and self.has_fingers:
-            opening = self._settings.max_width_m * (action[3] > 0)  # the simulated fingers are this abrupt
+            opening = self._settings.max_width_m * (action[FINGERS] > 0)  # the simulated fingers are this abrupt
             self._next_width_m = 0.0 if self._task.pushing else opening
             # Fingers that closed at the start of a stretched step would do so before they had got there.
-            self._grip_at = now if opening or self._task.pushing else self.step_due_at - _CLOSING_S
+            self._grip_at = now if opening or self._task.pushing or self.wrist else self.step_due_at - _CLOSING_S
         return True
 
     def step(self, now: float) -> Step | None:
@@ -208,6 +228,9 @@ class RobotAdapter:
         if self._gate.step:
             way = response.travel(now) - response.travel(began)
             applied = np.append((way / self._step_m).clip(-1, 1), self._fingers)
+            if self.wrist:
+                turn = self.wrist.turned(now) - self.wrist.turned(began)
+                applied = np.append(applied, np.clip(turn / self._radians_per_action, -1, 1))
         self._before = _, state, uncertainty_m = self.estimate(now)
         observation = self._skill.observe(state)
         safety = self.layer.report()._replace(fault=self.fault())
@@ -217,17 +240,29 @@ class RobotAdapter:
 
     def motion(self, now: float) -> ArmCommand:
         if not self.enabled or self.silence(now) or self.fault():
+            if self.wrist:
+                self.wrist.limit(now, 0.0)
             return ArmCommand(self.layer.stop(now), self._width_m)
         self._estimator.note_age(now)
         if self._grip_at <= now < self._command_ends:
             self._width_m = self._next_width_m
         stall = self.layer.stall
         velocity = self.layer.limit(now, self._velocity if now < self._command_ends else None)
+        turn_rate = self._turn(now, self.wrist) if self.wrist else 0.0
         if self.layer.stall is not stall:
             self._command_ends = -math.inf  # the rest of the command would lead back into the obstacle
-        if velocity.any():
+        if velocity.any() or turn_rate:
             self._moved_at = now
-        return ArmCommand(velocity, self._width_m)
+        return ArmCommand(velocity, self._width_m, turn_rate)
+
+    def _turn(self, now: float, wrist: WristLimiter) -> float:
+        """The wrist waits out a probe. Its own stall is reported with no direction."""
+        layer, stalls = self.layer, wrist.stalls
+        rate = wrist.limit(now, self._turn_rate if now < self._command_ends and not layer.probing else 0.0)
+        if wrist.stalls > stalls:
+            number = layer.stall.number + 1 if layer.stall else 1
+            layer.stall = Stall(number, StallCause.OBSTACLE, layer.monitor.steady_position, np.zeros(3))
+        return rate
 
     @property
     def _fastest_m_s(self) -> float:

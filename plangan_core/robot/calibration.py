@@ -21,7 +21,7 @@ from plangan_core.runtime.gripper import Gripper, Motion, RobotState, face_conta
 from plangan_core.runtime.protocol import HOLD, Step
 from plangan_core.runtime.recoveries import approach_from_above
 from plangan_core.runtime.spec import Pushing, TaskSpec
-from plangan_core.vectors import LEVEL, unit
+from plangan_core.vectors import LEVEL, UP, unit
 
 SEARCH_M = MAX_TABLE_ERROR_M - 0.01  # above and below the table's stated height
 PLAN = (
@@ -29,7 +29,6 @@ PLAN = (
     f"table (at most {100 * SEARCH_M:.0f} cm below its stated height), and then give the part eight short pushes"
 )
 
-_UP = np.array([0.0, 0.0, 1.0])
 _STILL_S, _REST_S = 2.0, 0.7
 _RISE_M, _BOBS = 0.03, 3
 _CREEP_M = 0.0012  # in a step
@@ -119,7 +118,7 @@ class Calibration:
 
         start = self._gripper.position
         for rise_m in (_RISE_M, _RISE_M / 3) * _BOBS:  # from which the safety layer learns the lag
-            yield from self._gripper.move(start + rise_m * _UP, within_m=0.004)
+            yield from self._gripper.move(start + rise_m * UP, within_m=0.004)
             yield from self._rest(_REST_S / 2)
         lag_s = self._monitor.response.lag_s
 
@@ -133,21 +132,21 @@ class Calibration:
         assert gripper.task.cell is not None
         place, stated_m = gripper.position * LEVEL, gripper.task.cell.table.height
         if gripper.position[2] > stated_m + SEARCH_M + _CLEAR_M:
-            yield from gripper.move(place + (stated_m + SEARCH_M + _CLEAR_M) * _UP, within_m=0.004)
+            yield from gripper.move(place + (stated_m + SEARCH_M + _CLEAR_M) * UP, within_m=0.004)
         self._touching_down, self._stalled_at = True, None
         while self._stalled_at is None:
             if gripper.position[2] < stated_m - SEARCH_M + _CREEP_M:
                 raise PlanganError(
                     f"the tool met no table within {SEARCH_M:g} m of {stated_m:g}: check the cell and the tool"
                 )
-            yield -_CREEP_M / gripper.arm.metres_per_action * _UP
+            yield -_CREEP_M / gripper.arm.metres_per_action * UP
             if self._is_pressed():
                 began = self._now
                 yield from self._rest(_REST_S)  # an arm that only lags catches up in this time
                 if self._is_pressed():
                     self._stalled_at = _since(self._tools, began + _REST_S / 2)[:, 1:].mean(0)
         height_m = float(self._stalled_at[2])
-        yield from gripper.move(place + (height_m + _CLEAR_M) * _UP, within_m=0.002, speed=0.3)
+        yield from gripper.move(place + (height_m + _CLEAR_M) * UP, within_m=0.002, speed=0.3)
         self._touching_down = False
         return height_m
 
@@ -161,7 +160,7 @@ class Calibration:
         for _ in range(_APPROACHES):
             yield from approach_from_above(gripper, pushing, gripper.object + self._roomiest_way(pushing))
             yield from self._rest(_REST_S)  # a slow arm is still on its way down, and may overshoot onto the table
-            yield from gripper.move(gripper.position * LEVEL + pushing.push_height_m * _UP, within_m=0.002, speed=0.3)
+            yield from gripper.move(gripper.position * LEVEL + pushing.push_height_m * UP, within_m=0.002, speed=0.3)
             yield from self._rest(_REST_S)
             touching = False  # since the stroke before moved the part
             while self._has_room(way := unit((gripper.object - gripper.position) * LEVEL), _STROKE_M):

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from plangan_core.cell.grasps import holds
 from plangan_core.errors import InputError
 from plangan_core.frames import Pose
 from plangan_core.robot.state import ArmSkill, State
@@ -28,7 +29,9 @@ def misplaced_object(
     """`table_z_m` is the height that the table is said to have in the robot's frame, if that is not the model's."""
     cell, position, size_m = skill.cell, state.part.position, 2 * skill.cell.part.inner_radius
     between_fingers = math.dist(position, state.tool) < 0.7 * size_m and abs(state.width_m - size_m) < 0.3 * size_m
-    if skill.spec.pushing is None and between_fingers:
+    if cell.grasp:
+        between_fingers = holds(cell, position - state.tool, state.width_m)
+    if skill.spec.grasps and between_fingers:
         return None
     from_file = skill.spec.cell is not None
     if not cell.table.holds(position[:2]):

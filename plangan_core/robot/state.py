@@ -23,6 +23,9 @@ class State(NamedTuple):
     unseen: np.ndarray = np.zeros(3)  # the tool's motion since, with what is commanded and still to come
     yaw_uncertainty: float = 0.0  # its standard error, radians
     hidden: bool = False  # the tracker has missed it for more than a step
+    # With a cell's gripper:
+    tool_yaw: float = 0.0
+    rest_height: float = 0.0  # of the part's centre, when it last lay free on the table
 
 
 class ArmSkill(Protocol):

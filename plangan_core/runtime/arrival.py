@@ -4,10 +4,11 @@ import math
 
 import numpy as np
 
-from plangan_core.runtime.cell_spec import HIDDEN, YAW_UNCERTAINTY
+from plangan_core.runtime.cell_spec import HIDDEN, REST_HEIGHT, YAW_UNCERTAINTY
 from plangan_core.runtime.goal import Goal
 from plangan_core.runtime.planner import Planner
 from plangan_core.runtime.protocol import Step
+from plangan_core.vectors import UP
 
 _AT_REST = 0.004  # length scales or radians per step: on Fetch, 5 mm/s
 _BRAKE_WITHIN = 0.7  # of the tolerance
@@ -27,6 +28,7 @@ class Arrival:
         self._moved_m = self._turned = 0.0  # in the last step
         self._uncertainty_m = self._yaw_uncertainty = 0.0
         self._hidden = False
+        self._table_error_m = 0.0  # by which a cell's part is seen to rest higher than the cell says
 
     def see(self, step: Step) -> None:
         task, position = self._task, self._task.goals.achieved(step.observation)
@@ -37,13 +39,25 @@ class Arrival:
                 abs(step.observation[YAW_UNCERTAINTY]) if task.cell and task.turning.symmetry else 0.0
             )
             self._hidden = bool(task.cell and step.observation[HIDDEN])
+        if task.cell and task.grasps:
+            self._table_error_m = step.observation[REST_HEIGHT] - task.cell.rest_height
         self._moved_m = task.goals.error(position, self.path[-1]) if self.path else 0.0
         self._uncertainty_m = step.uncertainty_m
         self.path.append(position)
 
     @property
+    def target(self) -> np.ndarray:
+        """The goal's, as far above the table that is seen as it was asked to be above the one described."""
+        return self.goal.target + self._table_error_m * UP if self._table_error_m else self.goal.target
+
+    @property
+    def rest_height(self) -> float:
+        """Of the centre of an object on an arm's table."""
+        return self._task.workspace.low[2] + self._table_error_m
+
+    @property
     def distance_m(self) -> float:
-        return self._task.goals.error(self.path[-1], self.goal.target) if self.path else math.nan
+        return self._task.goals.error(self.path[-1], self.target) if self.path else math.nan
 
     @property
     def angle_error(self) -> float:

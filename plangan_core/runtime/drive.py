@@ -5,14 +5,17 @@ It is fed steps and never waits, so a node's callback and a simulation's loop ca
 
 import math
 from collections import deque
+from typing import cast
 
 import numpy as np
 
 from plangan_core.errors import InputError
 from plangan_core.runtime.arrival import Arrival
-from plangan_core.runtime.goal import Approach, Contact, Goal, Outcome, Result
+from plangan_core.runtime.cell_handling import CellHandling
+from plangan_core.runtime.goal import Approach, Contact, Failure, Goal, Outcome, Result
 from plangan_core.runtime.gripper import Gripper, Motion, RobotState
 from plangan_core.runtime.guidance import CellGuide
+from plangan_core.runtime.handling import Handling, Manoeuvre
 from plangan_core.runtime.planner import Plan, Planner
 from plangan_core.runtime.protocol import HOLD, Stall, StallCause, Step
 from plangan_core.runtime.recoveries import approach_from_above, back_away, drag_and_push, within_table
@@ -46,11 +49,16 @@ class Drive:
         self._heights: deque[float] = deque(
             maxlen=_HEIGHTS_KEPT
         )  # of the object, also across goals that are sent again
-        self._tipped_by: Contact | None = None  # the goal then ends as BLOCKED, once the tool has backed away
+        self._failure: Failure | None = None  # with which the goal ends, once the present motion has
         self._state = RobotState(np.empty(0), np.zeros(self.task.action_dim))
         self._gripper = Gripper(self.task, self.task.arm, self._state) if self.task.arm else None
         cell, pushing = self.task.cell, self.task.pushing
         self._guide = CellGuide(self._gripper, cell, pushing) if self._gripper and cell and pushing else None
+        self._handling: Handling | None = None
+        if self._gripper and self.task.grasps:
+            self._handling = (
+                CellHandling(self._gripper, self.arrival, cell) if cell else Handling(self._gripper, self.arrival)
+            )
         self._motion = self._pursue(after=self._approach())
 
     @property
@@ -65,7 +73,7 @@ class Drive:
         else:
             same_way = goal.yaw is ours.yaw
         near = task.goals.error(goal.target, ours.target) < task.length_scale_m
-        return near and same_way and goal.approach == ours.approach
+        return near and same_way and (goal.approach, goal.release) == (ours.approach, ours.release)
 
     def follow(self, goal: Goal) -> None:
         """Go on to a goal that resembles this one, with a new budget and no break in the motion."""
@@ -88,19 +96,21 @@ class Drive:
             return self.result(
                 Outcome.INVALID_GOAL, "the known obstacles and the arm's reach leave the part no way there"
             )
-        if step.safety.probing and self._tipped_by:
+        if step.safety.probing and self._failure:
             return self._send(HOLD)  # which ends the probe
         if step.safety.probing and not (self.task.pushing and self.arrival.arrived):
             # The budget may be overrun, or goals of one step would never hear of an obstacle.
             return self._send(self._last_move)
         command = next(self._motion, None)
         if command is None:
-            return self._blocked(self._tipped_by) if self._tipped_by else self.result(Outcome.REACHED, "")
+            return self._failed(self._failure) if self._failure else self.result(Outcome.REACHED, "")
         if not np.isfinite(command).all():
             return self.result(Outcome.INTERNAL_ERROR, "the model's action for this observation is not finite")
         if self.steps >= self.goal.max_steps:
             return self.result(Outcome.OUT_OF_STEPS, f"not at rest at the target after {self.steps} steps")
-        return self._send(self._guide.within_reach(command) if self._guide and command.size else command)
+        if command.size and (keeper := self._guide or self._handling):
+            command = keeper.restrict(command)
+        return self._send(command)
 
     def result(self, outcome: Outcome, message: str, contact: Contact | None = None) -> Result:
         arrival = self.arrival
@@ -141,10 +151,10 @@ class Drive:
         if self._limited_steps >= _LIMITED_STEPS:
             return self.result(Outcome.OUT_OF_REACH, "the gripper would have to go beyond its `limits`")
         gripper = self._gripper
-        if gripper is None or self._tipped_by:
+        if gripper is None or self._failure:
             return None
         if self._last_move.size and (contact := tipping_contact(gripper, self._heights, self._last_move)):
-            self._tipped_by, self._motion = contact, back_away(gripper, contact.point)
+            self._failure, self._motion = _blockage(contact), back_away(gripper, contact.point)
             return None
         return self._stalled(gripper, stall) if stall else None
 
@@ -154,7 +164,10 @@ class Drive:
             causes = "it is at the end of its reach, or its controller has stopped"
             message = f"the arm stops at ({x:.2f}, {y:.2f}, {z:.2f}), touching nothing: {causes}"
             return self.result(Outcome.OUT_OF_REACH, message)
-        if recovery := self._jams.recovery(gripper, stall, self.arrival.path, self._aim()):
+        recovery = self._handling and self._handling.recovery(stall)
+        if isinstance(recovery, Failure):
+            return self._failed(recovery)
+        if recovery := recovery or self._jams.recovery(gripper, stall, self.arrival.path, self._aim()):
             self._motion = self._pursue(after=recovery)
             return None
         if self._jams.is_wedged(gripper, stall):
@@ -162,12 +175,10 @@ class Drive:
         if stall.cause is StallCause.NO_RESPONSE:
             message = "the arm is not seen to obey: is its controller running, and is end_effector_pose frozen?"
             return self.result(Outcome.INVALID_OBSERVATION, message)
-        return self._blocked(contact_of(gripper, stall))
+        return self._failed(_blockage(contact_of(gripper, stall)))
 
-    def _blocked(self, contact: Contact) -> Result:
-        x, y, _ = contact.point
-        who = "object" if contact.by_object else "gripper"
-        return self.result(Outcome.BLOCKED, f"the {who} is blocked near ({x:.2f}, {y:.2f})", contact)
+    def _failed(self, failure: Failure) -> Result:
+        return self.result(failure.outcome, failure.message, failure.contact)
 
     def _send(self, command: np.ndarray) -> np.ndarray:
         self.steps += 1
@@ -178,14 +189,19 @@ class Drive:
     def _approach(self) -> Motion[None]:
         self._planner.reset()
         gripper, pushing = self._gripper, self.task.pushing
+        if self._handling and not self.arrival.arrived:
+            yield from self._handling.approach()
         if gripper and pushing and self.goal.approach != Approach.PLANNED and not self.arrival.arrived:
             motion = drag_and_push if self.goal.approach == Approach.DRAG else approach_from_above
             yield from motion(gripper, pushing, self._aim())
 
-    def _pursue(self, after: Motion[None]) -> Motion[None]:
-        """It ends when the goal is reached."""
-        yield from after
-        while not (self.arrival.arrived and (self.goal.pass_through or (yield from self._settle()))):
+    def _pursue(self, after: Manoeuvre) -> Motion[None]:
+        """It ends when the goal is reached, or has a failure."""
+        self._failure = yield from after
+        while not (self._failure or (self._may_end and (self.goal.pass_through or (yield from self._settle())))):
+            if manoeuvre := self._handling and self._handling.manoeuvre():
+                self._failure = manoeuvre if isinstance(manoeuvre, Failure) else (yield from _stepping(manoeuvre))
+                continue
             aim = self._aim()
             if self._gripper and self.task.pushing and self._must_lift(self._gripper, self.task.pushing, aim):
                 yield from approach_from_above(self._gripper, self.task.pushing, aim)
@@ -194,6 +210,10 @@ class Drive:
             yield self._planned(aim)
             if self.missed_deadline:  # let it land, or the planner would answer a past that is already put right
                 yield HOLD
+
+    @property
+    def _may_end(self) -> bool:
+        return self.arrival.arrived and (self._handling is None or self._handling.may_end)
 
     def _aim(self) -> np.ndarray:
         """The target as the controller is shown it."""
@@ -208,9 +228,14 @@ class Drive:
         goal = self.goal
         if goal.exploration and self._guide and self.task.turning:
             return self._guide.push(self._guide.random_push(goal.target, self._planner.rng))
-        shown = np.append(aim, goal.yaw or 0.0) if self.task.turning else aim
-        self.plan = self._planner.plan(self._state.observation, shown, *self.arrival.tolerances_to_aim_for)
+        if self._handling:
+            self.plan = self._planner.plan(*self._handling.situation())
+        else:
+            shown = np.append(aim, goal.yaw or 0.0) if self.task.turning else aim
+            self.plan = self._planner.plan(self._state.observation, shown, *self.arrival.tolerances_to_aim_for)
         action = self._explored(self.plan.action) if goal.exploration else self.plan.action
+        if self._handling:
+            return self._handling.steer(action)
         if self._guide:
             return self._guide.push(action)
         return within_table(self._gripper, action) if self._gripper else action
@@ -242,3 +267,19 @@ class Drive:
             if still_steps > _REST_STEPS:
                 return self.arrival.arrived
             yield HOLD
+
+
+def _stepping(manoeuvre: Manoeuvre) -> Manoeuvre:
+    """With a hold if it has nothing to do, so that the loop cannot go round with no step."""
+    try:
+        yield next(manoeuvre)
+    except StopIteration as stop:
+        yield HOLD
+        return cast(Failure | None, stop.value)
+    return (yield from manoeuvre)
+
+
+def _blockage(contact: Contact) -> Failure:
+    x, y, _ = contact.point
+    who = "object" if contact.by_object else "gripper"
+    return Failure(Outcome.BLOCKED, f"the {who} is blocked near ({x:.2f}, {y:.2f})", contact)

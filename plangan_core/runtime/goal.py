@@ -42,7 +42,7 @@ class Approach(IntEnum):
     """How the gripper gets to the object. The values are those of the ROS action."""
 
     PLANNED = 0  # the controller finds its own way
-    FROM_ABOVE = 1  # lift, and come down behind the object
+    FROM_ABOVE = 1  # lift, and come down behind the object, or over it to grasp it
     DRAG = 2  # there is no room behind it: first drag it a little by its top
 
 
@@ -56,6 +56,7 @@ class Goal:
     exploration: float = 0.0  # the most noise added to an action, as a share of its full scale
     yaw: float | None = None  # radians; None is any
     angle_tolerance: float = 0.0  # radians; 0 is the task's own
+    release: bool = False  # set the object down, open the fingers and retreat
 
     @property
     def pose(self) -> np.ndarray:
@@ -72,14 +73,26 @@ class Goal:
             raise InputError(f"exploration must be from 0 to {MAX_EXPLORATION}, got {self.exploration}")
         if self.approach not in list(Approach):
             raise InputError(f"approach must be from 0 to {max(Approach):d}, got {self.approach}")
-        if self.approach != Approach.PLANNED and not task.pushing:
+        if self.approach != Approach.PLANNED and not task.arm:
             raise InputError(f"{task.name} has no approach but the planned one")
+        if self.approach == Approach.DRAG and task.grasps:
+            raise InputError(f"{task.name} grasps its object, and never drags it")
         return replace(
             self._with_resolved_yaw(task),
-            target=task.goals.resolve(self.target),
+            target=self._place_of_release(task) if self.release else task.goals.resolve(self.target),
             tolerance_m=self.tolerance_m or task.tolerance_m,
             max_steps=self.max_steps or _DEFAULT_EPISODES * task.episode_steps,
         )
+
+    def _place_of_release(self, task: TaskSpec) -> np.ndarray:
+        if not task.grasps:
+            raise InputError(f"{task.name} grasps nothing, so release must be false")
+        if self.pass_through:
+            raise InputError("a goal cannot both pass through its target and release the object there")
+        target, rest_height = task.goals.resolve(self.target), task.workspace.low[2]
+        if target[2] - rest_height > task.tolerance_m:
+            raise InputError(f"an object is released only on the table: give a z of 0, and not {target[2]:g}")
+        return task.goals.resolve(np.append(target[:2], rest_height))
 
     def _with_resolved_yaw(self, task: TaskSpec) -> "Goal":
         if self.yaw is None:
@@ -104,6 +117,13 @@ class Goal:
 class Contact:
     point: np.ndarray  # (3,), about where the obstacle was touched
     by_object: bool  # or else by the gripper
+
+
+@dataclass(frozen=True)
+class Failure:
+    outcome: Outcome
+    message: str
+    contact: Contact | None = None
 
 
 @dataclass(frozen=True)

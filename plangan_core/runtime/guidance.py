@@ -93,7 +93,7 @@ class CellGuide:
         yaw = gripper.task.turning.achieved(gripper.state.observation)
         return Layout(complex(*(tool + unseen)), complex(*gripper.object[:2]), yaw)
 
-    def within_reach(self, action: np.ndarray) -> np.ndarray:
+    def restrict(self, action: np.ndarray) -> np.ndarray:
         """Any action, turned aside so that the tool stays within the arm's reach and off the obstacles."""
         position, step_m = self._gripper.position, self._gripper.arm.metres_per_action
         above = position[2] > self._over_obstacles_m + _CLEARS_OBSTACLES_M and self._gripper.can_travel(position)

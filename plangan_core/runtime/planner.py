@@ -45,6 +45,7 @@ class Planner:
         inputs, outputs = session.inputs, session.outputs
         self._observation, self._goal, self._action = inputs["observation"][0], inputs["goal"][0], outputs["action"][0]
         self._tolerance, self._noise, self._memory = (inputs.get(name) for name in ("tolerance", "noise", "memory"))
+        self._takes_angle = self._tolerance is not None and self._tolerance.size > 1  # as a second tolerance
         self._seeds = np.random.SeedSequence(seed)
         self.reset()
 
@@ -104,7 +105,7 @@ class Planner:
                 raise InputError(f"observation is a dictionary that lacks {error}") from error
         observations = _checked("observation", observation, self.task.observation_dim)
         goals = _checked("goal", goal, self.task.goal_dim)
-        turning = self.task.turning
+        turning = self.task.turning if self._takes_angle else None
         tolerance = (self.task.tolerance_m, turning.tolerance_rad) if turning else self.task.tolerance_m
         if observations.ndim == goals.ndim == 1:
             self._run(observations, goals, tolerance)
@@ -130,7 +131,7 @@ class Planner:
         if not self.takes_tolerance:  # so show it a goal that much farther on
             beyond_m = _STUDENT_STOPS_WITHIN * max(0.0, self.metadata.task.tolerance_m - tolerance_m)
             goal = goal + beyond_m * unit(goal - self.task.goals.achieved(observation))
-        self._run(observation, goal, (tolerance_m, angle_tolerance) if self.task.turning else tolerance_m)
+        self._run(observation, goal, (tolerance_m, angle_tolerance) if self._takes_angle else tolerance_m)
         return Plan(*[self._session.outputs[name][0].copy() for name in Plan._fields])
 
     def _run(self, observation: np.ndarray, goal: np.ndarray, tolerance: Tolerance) -> None:
@@ -168,8 +169,8 @@ def _moved(task: TaskSpec, cell_file: str | Path) -> TaskSpec:
         )
     cell = replace(cell, angle_tolerance=cell.angle_tolerance or task.cell.angle_tolerance)
     if cell.skill_name != task.cell.skill_name:
-        raise InputError(f"{cell_file} has another part or tool diameter than this model's: train one on that file")
-    if task.turning and cell.part.symmetry != task.turning.symmetry:
+        raise InputError(f"{cell_file} has another skill, part or tool than this model's: train one on that file")
+    if (task.turning or task.grasps) and cell.part.symmetry != task.cell.part.symmetry:
         raise InputError(f"{cell_file} has another part.symmetry than this model's: train one on that file")
     return cell_spec(cell, trained=task)
 

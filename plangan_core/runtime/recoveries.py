@@ -11,12 +11,11 @@ import numpy as np
 from plangan_core.cell.free_space import nearest_point
 from plangan_core.runtime.gripper import Gripper, Motion
 from plangan_core.runtime.spec import Pushing
-from plangan_core.vectors import LEVEL, unit
+from plangan_core.vectors import LEVEL, UP, unit
 
 _OVERSHOOT_M = 0.006  # beyond the workspace
 _EDGE_SHARE = 0.5  # of the way that is left, in one step: an object that is struck fast slides on
 _TOUCHING = 1.2  # of the distance from face to face, since a corner may be nearest
-_UP = np.array([0.0, 0.0, 1.0])
 _EASE_OFF_M = 0.015
 _LANDED_M = 0.015
 _OPENING_STEPS = 4
@@ -102,7 +101,7 @@ def within_table(gripper: Gripper, action: np.ndarray) -> np.ndarray:
 def ease_off(gripper: Gripper) -> Motion[None]:
     """Up, and back from a pushed object, so that nothing is pressed onto the table."""
     back = unit((gripper.position - gripper.object) * LEVEL) if gripper.task.pushing else 0
-    yield from gripper.move(gripper.position + _EASE_OFF_M * (_UP + back), within_m=0.006)
+    yield from gripper.move(gripper.position + _EASE_OFF_M * (UP + back), within_m=0.006)
 
 
 def back_away(gripper: Gripper, obstacle: np.ndarray) -> Motion[None]:
@@ -115,7 +114,7 @@ def push_upward(gripper: Gripper) -> Motion[None]:
     """Free an object that a level push wedges against the table, as high friction does."""
     yield from ease_off(gripper)
     ahead = unit((gripper.object - gripper.position) * LEVEL)
-    yield from gripper.move(gripper.position + _EASE_OFF_M * (_UP + 2.3 * ahead), within_m=0.006, speed=0.5)
+    yield from gripper.move(gripper.position + _EASE_OFF_M * (UP + 2.3 * ahead), within_m=0.006, speed=0.5)
 
 
 def reach_round(gripper: Gripper) -> Motion[None]:

@@ -13,15 +13,17 @@ from plangan_core.runtime.box import Box
 from plangan_core.runtime.goal_space import PointGoals, Turning
 
 ANY_CELL = "cell"  # in place of a task's name
+FINGERS, WRIST = 3, 4  # in an arm's action
 
 
 @dataclass(frozen=True, kw_only=True)
 class Arm:
-    """A gripper that the first three action values move, relative to where it is."""
+    """A gripper that the first three action values move. A fourth opens its fingers, and a fifth turns its wrist."""
 
     position_index: int  # of the gripper's x, y, z in the observation
     metres_per_action: float
     position_gain: float  # with which a scripted motion closes a gap in about one step
+    radians_per_action: float = 0.0
 
     def position(self, observation: np.ndarray) -> np.ndarray:
         return observation[..., self.position_index : self.position_index + 3]
@@ -29,9 +31,10 @@ class Arm:
     def toward(
         self, target: np.ndarray, observation: np.ndarray, last_action: np.ndarray, speed: float = 1.0
     ) -> np.ndarray:
-        """The action that moves the gripper straight to `target`, and leaves the fingers as commanded."""
+        """The action that moves the gripper straight to `target`, and leaves the fingers and the wrist as they are."""
         move = (target - self.position(observation)) / self.metres_per_action
-        return np.concatenate([move / max(1.0, float(np.linalg.norm(move)) / speed), last_action[3:]])
+        move = move / max(1.0, float(np.linalg.norm(move)) / speed)
+        return np.concatenate([move, last_action[FINGERS : FINGERS + 1], np.zeros_like(last_action[WRIST:])])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,6 +87,10 @@ class TaskSpec:
     @property
     def action_dim(self) -> int:
         return len(self.actions.low)
+
+    @property
+    def grasps(self) -> bool:
+        return self.arm is not None and self.pushing is None
 
     @property
     def point_dim(self) -> int:

@@ -46,6 +46,8 @@ class Jams:
         self, gripper: Gripper, stall: Stall, path: Sequence[np.ndarray], target: np.ndarray
     ) -> Motion[None] | None:
         """The way out, or None if this stall must be put down to an obstacle. `path` is the object's."""
+        if gripper.task.cell and gripper.task.grasps:
+            return None
         if _landed_beside_object(gripper, stall) and not (gripper.task.cell and stall.cause is StallCause.NO_RESPONSE):
             self._places = []
             return None
@@ -68,7 +70,7 @@ class Jams:
             if gripper.position[2] > (pushing.push_height_m + pushing.touch_height_m) / 2:
                 return approach_from_above(gripper, pushing, target)
             return ease_off(gripper) if len(self._places) % 2 else push_upward(gripper)
-        return ease_off(gripper) if _holds_object(gripper) else reach_round(gripper)
+        return ease_off(gripper) if holds_object(gripper) else reach_round(gripper)
 
     def _off_the_top(self, gripper: Gripper, stall: Stall, target: np.ndarray) -> Motion[None] | None:
         """A cell's tool pushes too low to wedge its part, and can only come down on it."""
@@ -98,7 +100,9 @@ def contact_of(gripper: Gripper, stall: Stall) -> Contact:
     """What met the obstacle, and about where."""
     pushing, position = gripper.task.pushing, gripper.object
     if pushing is None:
-        return Contact(position, by_object=True) if _holds_object(gripper) else Contact(stall.position, by_object=False)
+        if gripper.task.cell or not holds_object(gripper):  # a cell's own rules have dealt with a part that is held
+            return Contact(stall.position, by_object=False)
+        return Contact(position + stall.direction * gripper.task.length_scale_m / 2, by_object=True)
     offset, level = (position - stall.position) * LEVEL, stall.direction * LEVEL
     low = stall.position[2] < pushing.touch_height_m - min(_LIFTED_M, 0.4 * pushing.depth_m)
     if outline := gripper.outline:
@@ -151,5 +155,5 @@ def _may_be_a_jam(gripper: Gripper, stall: Stall, path: Sequence[np.ndarray]) ->
     return bool(tipped or (abs(stall.direction[2]) > _STEEP and not leaving))
 
 
-def _holds_object(gripper: Gripper) -> bool:
+def holds_object(gripper: Gripper) -> bool:
     return math.dist(gripper.position, gripper.object) < _BETWEEN_FINGERS_M

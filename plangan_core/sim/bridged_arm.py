@@ -1,6 +1,7 @@
 """Simulated hardware behind a `RobotAdapter`, on a simulated clock: what `robot_bridge` is to a real arm."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -34,8 +35,8 @@ class BridgedArm:
         """Advance by `PERIOD_S`. `commanded` says that the adapter has just taken a command."""
         adapter = self.adapter
         if adapter.enabled and (commanded or self._ticks % round(TWIST_PERIOD_S / PERIOD_S) == 0):
-            self.twist, width_m = adapter.motion(self.now)
-            self._send(self.twist)
+            self.twist, width_m, turn_rate = adapter.motion(self.now)
+            self._send(self.twist, turn_rate)
             if width_m is not None:
                 self.hardware.grip(width_m)
         self._ticks += 1
@@ -45,8 +46,8 @@ class BridgedArm:
     def enable(self) -> None:
         self.adapter.enable(True)
 
-    def _send(self, velocity: np.ndarray) -> None:
-        self.hardware.move(self.now, velocity)
+    def _send(self, velocity: np.ndarray, turn_rate: float) -> None:
+        self.hardware.move(self.now, velocity, turn_rate)
 
     def _see(self, measurement: Measurement) -> None:
         adapter, (time, tool, part, width_m, force, _) = self.adapter, measurement
@@ -71,14 +72,17 @@ class BridgedJoints(BridgedArm):
         super().__init__(adapter, hardware)
         assert cell.arm is not None
         tip = Kinematics(cell.arm, cell.tool, np.zeros(len(cell.arm.joints))).tip_pose
+        settings = replace(settings, hold_spin=settings.hold_spin or bool(cell.grasp))
         self.stream = JointStream(cell.arm, tip, np.zeros(3), adapter.layer, settings)
+        if adapter.wrist:
+            adapter.wrist.arm_rate = self.stream.safe_turn_rate
 
     def enable(self) -> None:
         super().enable()
         self.stream.restart(self.now)
 
-    def _send(self, velocity: np.ndarray) -> None:
-        self.hardware.follow(self.now, self.stream.follow(self.now, velocity))
+    def _send(self, velocity: np.ndarray, turn_rate: float) -> None:
+        self.hardware.follow(self.now, self.stream.follow(self.now, velocity, turn_rate))
 
     def _see(self, measurement: Measurement) -> None:
         super()._see(measurement._replace(gripper=self.stream.see(measurement.joints or {})))

@@ -11,6 +11,7 @@ from plangan_core.runtime.protocol import HOLD, Step
 from plangan_core.sim.bridged_arm import BridgedArm, BridgedJoints
 from plangan_core.sim.hardware import NoiseModel, SimulatedHardware
 from plangan_core.sim.joint_servo import JointServo
+from plangan_core.sim.scene import PART
 from plangan_core.sim.simulator import Simulator
 from plangan_core.sim.starts import draw_start
 from plangan_core.sim.trajectory_hardware import TrajectoryHardware
@@ -32,7 +33,7 @@ class CellSimulator(Simulator):
     ) -> None:
         """With `joints` the arm is sent trajectories, and not twists."""
         super().__init__(skill.spec, JointServo(skill.cell, world))
-        self._joints = joints
+        self._joints, self._part_velocity = joints, self.env.data.joint(PART).qvel
         self._skill, self._world, self._noise, self._rng = skill, world, noise, np.random.default_rng(seed)
         self.reset()
 
@@ -41,6 +42,9 @@ class CellSimulator(Simulator):
         self._rng = self._rng if seed is None else np.random.default_rng(seed)
         self.env.place(*draw_start(self._skill.cell, self._world, self._rng, position))
         settings = RobotSettings(pose_noise_m=self._noise.noise_m)
+        if fingers := self._skill.cell.tool.fingers:
+            settings = replace(settings, max_width_m=fingers.opening)
+        self.fastest_fall_m_s = 0.0  # of the part, since the reset
         self.arm = bridged(self._skill, settings, self.env, self._noise, int(self._rng.integers(2**63)), self._joints)
         self.arm.enable()
         self._run_to_step()
@@ -61,6 +65,7 @@ class CellSimulator(Simulator):
     def _run_to_step(self) -> None:
         while (step := self.arm.due_step()) is None:
             self.arm.tick()
+            self.fastest_fall_m_s = max(self.fastest_fall_m_s, -self._part_velocity[2])
         self._step = step
         self.observation, self.applied_action, self.safety = step.observation, step.applied_action, step.safety
 

@@ -29,6 +29,8 @@ def add_walls(scene: Any, name: str, walls: Sequence[Wall | Obstacle], table_z: 
 def add_world(scene: Any, world: World, table_z: float) -> list[Any]:
     """Its walls, whose geoms it gives, and its patches, which are to be seen and not touched."""
     walls = add_walls(scene, "wall", world.walls, table_z)
+    for geom, wall in zip(walls, world.walls, strict=True):
+        geom.pos[2] += wall.bottom
     for patch in world.patches:
         geom = scene.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_BOX, rgba=_PATCH_RGBA, contype=0, conaffinity=0)
         geom.pos, geom.size = (*patch.center, table_z), (*np.divide(patch.size, 2), 0.0005)

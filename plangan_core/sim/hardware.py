@@ -59,7 +59,8 @@ class Servo(Protocol):
     def restart(self) -> None:
         """The arm has been put somewhere else."""
 
-    def drive(self, velocity: np.ndarray, width_m: float, seconds: float) -> None: ...
+    def drive(self, velocity: np.ndarray, width_m: float, seconds: float, turn_rate: float = 0.0) -> None:
+        """`turn_rate` is the wrist's, about the world's z axis, if it has one that turns."""
 
     def tool_pose(self) -> Pose:
         """Its z axis runs along the tool."""
@@ -82,22 +83,23 @@ class SimulatedHardware:
     @property
     def motion_to_come(self) -> np.ndarray:
         """What has been commanded, and is still held up by the lag."""
-        return self._noise.lag_s * self._velocity
+        return self._noise.lag_s * self._twist[:3]
 
     def forget(self) -> None:
         """Every command, and every measurement that has not arrived."""
         self._servo.restart()
-        self._command, self._commanded_at = np.zeros(3), -math.inf
+        self._command, self._commanded_at = np.zeros(4), -math.inf
         self._later_commands: deque[tuple[np.ndarray, float]] = deque()
-        self._velocity: np.ndarray = np.zeros(3)
+        self._twist: np.ndarray = np.zeros(4)  # the velocity, and the rate of turn
         self._width_m = 0.0
         self._on_their_way: deque[Measurement] = deque()
         self._frames_on_their_way: deque[Measurement] = deque()
 
-    def move(self, now: float, velocity: np.ndarray) -> None:
+    def move(self, now: float, velocity: np.ndarray, turn_rate: float = 0.0) -> None:
         """From `now` on, even if the simulation has fallen behind that."""
-        if self._arrives() and np.isfinite(velocity).all():
-            self._later_commands.append((velocity, now))
+        twist = np.append(velocity, turn_rate)
+        if self._arrives() and np.isfinite(twist).all():
+            self._later_commands.append((twist, now))
 
     def grip(self, width_m: float) -> None:
         if self._arrives() and math.isfinite(width_m):
@@ -124,9 +126,9 @@ class SimulatedHardware:
         while self._later_commands and self._later_commands[0][1] < now - PERIOD_S / 2:
             self._command, self._commanded_at = self._later_commands.popleft()
         if now - self._commanded_at > noise.command_timeout_s:
-            self._velocity = self._command = np.zeros(3)
-        self._velocity = self._lagging(self._velocity, noise.gain * self._command)
-        self._servo.drive(self._velocity, self._width_m, PERIOD_S)
+            self._twist = self._command = np.zeros(4)
+        self._twist = self._lagging(self._twist, noise.gain * self._command)
+        self._servo.drive(self._twist[:3], self._width_m, PERIOD_S, float(self._twist[3]))
 
     def _lagging(self, present: np.ndarray, wanted: np.ndarray) -> np.ndarray:
         kept = math.exp(-PERIOD_S / self._noise.lag_s) if self._noise.lag_s else 0.0

@@ -1,11 +1,14 @@
 """A cell's arm in MuJoCo. Inverse kinematics turn the tool's velocity into targets for a servo at each joint."""
 
+import math
+
 import mujoco
 import numpy as np
 
 from plangan_core.cell.description import Cell
 from plangan_core.cell.kinematics import TIP, Kinematics, add_arm
 from plangan_core.frames import Pose
+from plangan_core.sim import hand
 from plangan_core.sim import scene as scenes
 from plangan_core.sim.contacts import force_on
 from plangan_core.sim.world import World
@@ -25,32 +28,39 @@ class JointServo:
         assert cell.arm is not None
         assert cell.reach is not None
         scene = scenes.cell_scene(cell, world)
-        scenes.add_tool(add_arm(scene, cell.arm, cell.tool), cell.tool)
+        tip = add_arm(scene, cell.arm, cell.tool)
         scenes.add_pedestal(scene, cell.arm)
         for joint in cell.arm.joints:
             stiffness = joint.max_effort / _SATURATES_AT
             scene.joint(joint.name).armature = _ROTOR_S2 * joint.max_effort
             servo = scene.add_actuator(target=joint.name, trntype=mujoco.mjtTrn.mjTRN_JOINT)
             servo.set_to_position(kp=stiffness, kv=stiffness * _DAMPING_S)
-            servo.forcerange = -joint.max_effort, joint.max_effort
+            effort = min(joint.max_effort, world.max_torque or math.inf)
+            servo.forcerange = -effort, effort
+        scenes.add_tool(scene, tip, cell.tool)
         self.model = scene.compile()
         self.data = mujoco.MjData(self.model)
         self.part_size_m = 2 * cell.part.radius
         self._cell, self._world, self._posture = cell, world, np.array(cell.reach.posture)
-        self._kinematics = Kinematics(cell.arm, cell.tool, self._posture)
+        self._kinematics = Kinematics(cell.arm, cell.tool, self._posture, hold_spin=bool(cell.grasp))
         self._joints = [self.model.joint(joint.name).qposadr[0] for joint in cell.arm.joints]
         self._freedoms = [self.model.joint(joint.name).dofadr[0] for joint in cell.arm.joints]
         self.joint_names = tuple(joint.name for joint in cell.arm.joints)
-        self._tip = self.data.site(TIP)
+        self._tip, self._targets = self.data.site(TIP), self.data.ctrl[: len(self._joints)]
+        self._hand = [self.model.body(name).id for name in (TIP, *(hand.FINGERS if cell.grasp else ()))]
 
     def place(self, tool: np.ndarray, part: np.ndarray, yaw: float) -> None:
-        """Start again, with the tool ready to push. Both places are (x, y)."""
-        kinematics = self._kinematics
+        """Start again, with the tool at (x, y, z), the part at (x, y), and any fingers closed."""
+        kinematics, arm = self._kinematics, self._cell.arm
+        assert arm is not None
         mujoco.mj_resetData(self.model, self.data)
         kinematics.joints = self._posture
-        for waypoint in self._way_round_base(kinematics.tip[:2], tool):
-            kinematics.solve(np.append(waypoint, self._cell.push_height), iterations=10)
-        self.data.qpos[self._joints] = self.data.ctrl[:] = kinematics.joints
+        off_bearing = kinematics.tip_pose.yaw - arm.bearing(kinematics.tip)
+        for waypoint in self._way_round_base(kinematics.tip[:2], tool[:2]):
+            if self._cell.grasp:
+                kinematics.spin = off_bearing + arm.bearing(waypoint)
+            kinematics.solve(np.append(waypoint, tool[2]), iterations=10)
+        self.data.qpos[self._joints] = self._targets[:] = kinematics.joints
         scenes.place_part(self.data, self._cell, part, yaw)
         mujoco.mj_forward(self.model, self.data)
         self.restart()
@@ -58,7 +68,10 @@ class JointServo:
     def restart(self) -> None:
         self.setpoint = self._kinematics.tip
 
-    def drive(self, velocity: np.ndarray, width_m: float, seconds: float) -> None:
+    def drive(self, velocity: np.ndarray, width_m: float, seconds: float, turn_rate: float = 0.0) -> None:
+        self.grip(width_m)
+        if turn_rate and self._cell.grasp:
+            self._kinematics.turn(turn_rate * seconds)
         error = self.setpoint + velocity * seconds - self._tip.xpos
         self.setpoint = self._tip.xpos + error.clip(-_MAX_FOLLOWING_ERROR_M, _MAX_FOLLOWING_ERROR_M)
         speeds = self._kinematics.step(self.setpoint, seconds)
@@ -70,6 +83,10 @@ class JointServo:
         self.setpoint = self._kinematics.tip
         self._servo(positions, speeds, seconds)
 
+    def grip(self, width_m: float) -> None:
+        if self._cell.grasp:
+            hand.grip(self.data, width_m)
+
     def joint_state(self) -> tuple[np.ndarray, np.ndarray]:
         """Positions and velocities."""
         return self.data.qpos[self._joints], self.data.qvel[self._freedoms]
@@ -80,16 +97,16 @@ class JointServo:
     def part_pose(self) -> Pose:
         return scenes.part_pose(self.data)
 
-    def width_m(self) -> None:
-        return None
+    def width_m(self) -> float | None:
+        return hand.width_m(self.data) if self._cell.grasp else None
 
     def force(self) -> np.ndarray:
-        return force_on([self.model.body(TIP).id], self.model, self.data)
+        return force_on(self._hand, self.model, self.data)
 
     def _servo(self, wanted: np.ndarray, speeds: np.ndarray, seconds: float) -> None:
         targets, positions = wanted + (_DAMPING_S - _LAG_S) * speeds, self.data.qpos[self._joints]
         lead = _DAMPING_S * self._kinematics.max_speeds  # at which a servo that is catching up is at its top speed
-        self.data.ctrl[:] = targets.clip(positions - lead, positions + lead)
+        self._targets[:] = targets.clip(positions - lead, positions + lead)
         if self._world.patches:
             patch = self._world.patch_under(self.data.body(scenes.PART).xpos[:2])
             scenes.set_part_friction(self.model, (patch or self._cell.part).friction)

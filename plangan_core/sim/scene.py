@@ -11,6 +11,7 @@ from plangan_core.cell.description import Cell, Chain, Part, Tool
 from plangan_core.cell.kinematics import link_radius, new_scene
 from plangan_core.frames import Pose
 from plangan_core.sim.contacts import HARDEST, add_walls, add_world
+from plangan_core.sim.hand import add_hand
 from plangan_core.sim.world import World
 
 PART = "part"  # the name of its body and of its joint
@@ -55,8 +56,11 @@ def cell_scene(cell: Cell, world: World) -> Any:
     return scene
 
 
-def add_tool(tip: Any, tool: Tool) -> None:
+def add_tool(scene: Any, tip: Any, tool: Tool) -> None:
     """To a body that lies at the tool's tip, with its z axis down the tool."""
+    if tool.fingers:
+        add_hand(scene, tip, tool, _TOOL_PRIORITY)
+        return
     radius = tool.diameter / 2
     rod = tip.add_geom(name="rod", type=_GEOM.mjGEOM_CYLINDER, size=(radius, 0, 0), rgba=(0.2, 0.45, 0.9, 1))
     rod.fromto = 0, 0, -tool.length, 0, 0, -_PAD_PROUD_M

@@ -34,6 +34,7 @@ class TrajectoryHardware(SimulatedHardware):
         wanted = self._controller.sample(now, *self._measured_state())
         self.commanded = self._lagging(self.commanded, np.array(wanted))
         positions, speeds = self.commanded[:, : self._count]
+        self._servo.grip(self._width_m)
         self._servo.follow(positions, speeds, PERIOD_S)
 
     def _measure(self, now: float) -> Measurement:

@@ -36,6 +36,7 @@ class _Rectangle(Schema):
 
 class Wall(_Rectangle):
     size: tuple[Length, Length, Length]  # full lengths along x, y and z
+    bottom: Number = Field(default=0.0, ge=0, le=2)  # above the table, as of a shelf
 
 
 class Patch(_Rectangle):
@@ -49,6 +50,7 @@ class World(Schema):
     walls: tuple[Wall, ...] = Field(default=(), max_length=MAX_PARTS)
     patches: tuple[Patch, ...] = Field(default=(), max_length=MAX_PARTS)
     cube_mass: Number | None = Field(default=None, ge=0.01, le=100)  # kg, of any part; None is its own
+    max_torque: Number | None = Field(default=None, ge=0.1, le=1000)  # newton metres, of each of a cell's joints
 
     def why_part_cannot_stand(self, cell: Cell, pose: np.ndarray | Sequence[float]) -> str | None:
         """At (x, y, yaw), or at (x, y) with a yaw of 0."""
@@ -57,11 +59,15 @@ class World(Schema):
         half_size = np.abs(cell.part.corners @ Pose.level((0, 0, 0), yaw).rotation[:2, :2].T).max(0)
         if not cell.table.holds(point, half_size):
             return f"{where} is not wholly on the table, which spans {cell.table} (metres)"
-        boxes: Sequence[Wall | Obstacle] = [*self.walls, *cell.obstacles]
+        boxes: Sequence[Wall | Obstacle] = [*self.walls_below(cell.part.height), *cell.obstacles]
         for box in boxes:
             if covers(box, point, half_size):
                 return f"{where} overlaps the wall at {list(box.center)}"
         return None
+
+    def walls_below(self, height_m: float) -> list[Wall]:
+        """Those that reach down to within this height of the table."""
+        return [wall for wall in self.walls if wall.bottom < height_m]
 
     def patch_under(self, point: np.ndarray) -> Patch | None:
         return next((patch for patch in reversed(self.patches) if covers(patch, point)), None)

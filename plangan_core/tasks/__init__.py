@@ -9,6 +9,7 @@ from plangan_core.cell.description import Cell
 from plangan_core.errors import InputError
 from plangan_core.runtime.box import Box
 from plangan_core.runtime.spec import TaskSpec
+from plangan_core.tasks.cell.pick_task import PickCellTask
 from plangan_core.tasks.cell.pose_task import PoseCellTask
 from plangan_core.tasks.cell.task import CellTask
 from plangan_core.tasks.fetch.pick_and_place import FetchPickAndPlace
@@ -33,6 +34,8 @@ def get_shipped_task(name: str) -> Task:
 
 def cell_task(cell: Cell, trained: TaskSpec | None = None) -> CellTask:
     """`trained` is the task of a model from another cell, if that is to work in this one."""
+    if cell.grasp:
+        return PickCellTask(cell, trained)
     return (PoseCellTask if cell.angle_tolerance else CellTask)(cell, trained)
 
 

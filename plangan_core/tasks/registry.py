@@ -19,7 +19,7 @@ for _name in ("FourRooms", "Reacher"):
     gymnasium.register(
         f"plangan/{_name}-v0", f"plangan_core.tasks.planar.environments:{_name}Env", max_episode_steps=50
     )
-gymnasium.register("plangan/Cell-v0", "plangan_core.tasks.cell.env:CellEnv", max_episode_steps=100)
+gymnasium.register("plangan/Cell-v0", "plangan_core.tasks.cell.making:make_cell_env", max_episode_steps=100)
 
 
 def make_env(env_id: str) -> gymnasium.Env:

@@ -37,6 +37,7 @@ class Task(Knowledge):
     structure: ClassVar[Mapping[str, Any]] = {}  # fields of `Structure`, which discovery then leaves as given
     positions: Sequence[int] | None = None  # the observation's entries that a student is shown; None is all
     settings: ClassVar[Mapping[str, Any]] = {}  # changes to the `compact` preset
+    practice_options: ClassVar[Mapping[str, Any]] = {}  # for `reset` in training, and not in any evaluation
     camera: Mapping[str, Any] = {}  # fields of MuJoCo's free camera, for videos and the viewer
 
     def is_unsafe(self, observation: np.ndarray) -> bool:

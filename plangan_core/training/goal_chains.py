@@ -45,7 +45,8 @@ class GoalChains:
 
     def __init__(self, task: Task, envs: SyncVectorEnv, rules: ChainRules, rng: np.random.Generator) -> None:
         self._task, self._envs, self._rules, self._rng = task, envs, rules, rng
-        start, _ = envs.reset(seed=[self._draw_seed() for _ in range(envs.num_envs)])
+        seeds = [self._draw_seed() for _ in range(envs.num_envs)]
+        start, _ = envs.reset(seed=[*seeds], options=dict(task.practice_options) or None)
         self.observations: np.ndarray = task.spec.vector(start)
         self.goals: np.ndarray = start["desired_goal"]
         self.failed = self.succeeded = [False] * envs.num_envs
@@ -70,7 +71,8 @@ class GoalChains:
                 self._steps[index], self._linger_left[index] = 0, self._rules.linger_steps()
         if seeds:
             mask = np.array([event is Event.RESET for event in events])
-            start, _ = self._envs.reset(seed=[*map(seeds.get, range(len(mask)))], options={"reset_mask": mask})
+            options = {**self._task.practice_options, "reset_mask": mask}
+            start, _ = self._envs.reset(seed=[*map(seeds.get, range(len(mask)))], options=options)
             self.observations[mask], self.goals[mask] = self._task.spec.vector(start)[mask], start["desired_goal"][mask]
         return observations, events
 

@@ -7,6 +7,7 @@ import numpy as np
 import shapely
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from shapely import affinity
 from shapely.plotting import patch_from_polygon
 
 from plangan_core.atomic import replacing
@@ -47,7 +48,7 @@ def _draw_table(axes: Axes, cell: Cell) -> None:
     arm, table = cell.arm, cell.table
     # On the table, or else on an endless one of its height.
     endless = Table(center=(0.0, 0.0, table.height), size=(3 * arm.length,) * 2)
-    reach = cell.reach or find_reach(arm, cell.tool, endless, (cell.push_height, cell.travel_height), 0.0)
+    reach = cell.reach or find_reach(arm, cell.tool, endless, (cell.working_height, cell.travel_height), 0.0)
     fill(axes, footprint(table), color="#efe8d8")
     if reach:
         fill(axes, polygon(reach.pushing), color=_REACH, alpha=0.7, label="the tool's reach")
@@ -71,7 +72,15 @@ def _draw_table(axes: Axes, cell: Cell) -> None:
 def _draw_part(axes: Axes, cell: Cell) -> None:
     part, tool_m = cell.part, cell.tool.diameter / 2
     fill(axes, shapely.Polygon(part.outline), color=_PART, label="part")
-    fill(axes, shapely.Point(part.corners[:, 0].min() - 1.5 * tool_m, 0).buffer(tool_m), color=_TOOL, label="tool")
+    tool = shapely.Point(part.corners[:, 0].min() - 1.5 * tool_m, 0).buffer(tool_m)
+    if (grasp := cell.grasp) and (fingers := cell.tool.fingers):
+        inner, half_width = fingers.opening / 2, fingers.width / 2
+        pads = [
+            shapely.box(side * inner, -half_width, side * (inner + fingers.thickness), half_width) for side in (1, -1)
+        ]
+        tool = affinity.rotate(shapely.multipolygons(pads), grasp.yaw, (0, 0), use_radians=True)
+        tool = affinity.translate(tool, *grasp.center)
+    fill(axes, tool, color=_TOOL, label="tool")
     axes.plot(0, 0, "k+", markersize=12, label="the point that is tracked")
     if np.any(part.center_of_mass):
         axes.plot(*part.center_of_mass, "ko", markersize=5, label="centre of mass")

@@ -1,6 +1,5 @@
 """A cell as a goal environment. Its tool floats, so that what is learned knows nothing of joints."""
 
-import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,7 +9,6 @@ import numpy as np
 from gymnasium import spaces
 
 from plangan_core.cell.description import Cell
-from plangan_core.cell.file import read_cell
 from plangan_core.cell.kinematics import TIP
 from plangan_core.cell.viewpoint import cell_view
 from plangan_core.robot.state import State
@@ -30,17 +28,19 @@ MASS_SHARE = (0.5, 2.0)
 _TOOL_MASS_SHARE = 2.0  # of the part's
 _STIFFNESS_S2 = 2e4  # over the tool's mass
 _FALLEN_M = 0.02
+_PART_QPOS = 7
 
 
 class CellEnv(gymnasium.Env):
     """An action moves the tool along x, y and z. The reward is 0 within the tolerance of the goal, and -1 elsewhere."""
 
     metadata: dict[str, Any] = {"render_modes": ["rgb_array"]}  # noqa: RUF012  # Gymnasium reads it from the class
+    _lag_s = LAG_S
 
-    def __init__(self, cell: Cell | str | os.PathLike, render_mode: str | None = None) -> None:
+    def __init__(self, cell: Cell, render_mode: str | None = None) -> None:
         self.render_mode = render_mode
         self._camera: Camera | None = None
-        self.cell = cell if isinstance(cell, Cell) else read_cell(os.fspath(cell))
+        self.cell = cell
         self.task = cell_spec(self.cell)
         assert self.task.arm is not None
         self.dt, self._step_m, self._limits = (
@@ -70,26 +70,17 @@ class CellEnv(gymnasium.Env):
         self._randomise(rng)
         mujoco.mj_resetData(model, data)
         tool, part, yaw = draw_start(self.cell, World(), rng)
-        self._tool[:] = data.act[:] = *tool, self.cell.push_height
         scenes.place_part(data, self.cell, part, yaw)
-        mujoco.mj_forward(model, data)
-        self.goal = self.task.goals.sample(rng)
+        state = self._begin(tool, options or {})
+        self.goal = self._draw_target(rng)
         if self.task.turning:
             self.goal = np.append(self.goal, rng.uniform(-np.pi, np.pi))
-        return self._report(State(self._tool.copy(), scenes.part_pose(data), tool_then=self._tool.copy()))
+        return self._report(state)
 
     def step(self, action: np.ndarray) -> tuple[dict, float, bool, bool, dict]:
-        model, data, before = self.model, self.data, self._tool.copy()
-        # The setpoint is kept near the tool, or it would wind up against an obstacle.
-        data.act[:] = data.act.clip(before - self._step_m / 2, before + self._step_m / 2)
-        data.ctrl[:] = np.clip(action, -1, 1) * self._step_m / self.dt
-        mujoco.mj_step(model, data, round(self.dt / scenes.TIMESTEP_S) - self._late_steps)
-        part, tool_then = scenes.part_pose(data), self._tool.copy()
-        mujoco.mj_step(model, data, self._late_steps)
-        observation, info = self._report(
-            State(self._tool.copy(), part, self._tool - before, tool_then=tool_then, unseen=data.act - tool_then)
-        )
-        fallen = bool(self.compute_terminated(part.position, self.goal, info))
+        state = self._move(np.clip(action, -1, 1))
+        observation, info = self._report(state)
+        fallen = bool(self.compute_terminated(state.part.position, self.goal, info))
         return observation, info["is_success"] - 1.0, fallen, False, info
 
     def render(self) -> Any:
@@ -119,8 +110,26 @@ class CellEnv(gymnasium.Env):
 
     @property
     def _tool(self) -> np.ndarray:
-        """Its joints, which come after the part's."""
-        return self.data.qpos[-3:]
+        """Its joints along x, y and z, which come after the part's."""
+        return self.data.qpos[_PART_QPOS : _PART_QPOS + 3]
+
+    def _begin(self, tool: np.ndarray, options: dict[str, Any]) -> State:
+        self._tool[:] = self.data.act[:] = tool
+        mujoco.mj_forward(self.model, self.data)
+        return State(self._tool.copy(), scenes.part_pose(self.data), tool_then=self._tool.copy())
+
+    def _draw_target(self, rng: np.random.Generator) -> np.ndarray:
+        return self.task.goals.sample(rng)
+
+    def _move(self, action: np.ndarray) -> State:
+        model, data, before = self.model, self.data, self._tool.copy()
+        # The setpoint is kept near the tool, or it would wind up against an obstacle.
+        data.act[:] = data.act.clip(before - self._step_m / 2, before + self._step_m / 2)
+        data.ctrl[:] = action * self._step_m / self.dt
+        mujoco.mj_step(model, data, round(self.dt / scenes.TIMESTEP_S) - self._late_steps)
+        part, tool_then = scenes.part_pose(data), self._tool.copy()
+        mujoco.mj_step(model, data, self._late_steps)
+        return State(self._tool.copy(), part, self._tool - before, tool_then=tool_then, unseen=data.act - tool_then)
 
     def _report(self, state: State) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
         achieved = np.append(state.part.position, state.part.yaw)[: self.task.goal_dim]
@@ -140,14 +149,17 @@ class CellEnv(gymnasium.Env):
             carriage.add_joint(name=name, type=mujoco.mjtJoint.mjJNT_SLIDE, axis=axis)
             servo = scene.add_actuator(target=name, trntype=mujoco.mjtTrn.mjTRN_JOINT, actrange=(low, high))
             servo.set_to_intvelocity(kp=_STIFFNESS_S2 * mass)
-        scenes.add_tool(carriage.add_body(name=TIP, quat=(0, 1, 0, 0), gravcomp=1), self.cell.tool)
+        self._mount(scene, carriage.add_body(name=TIP, quat=(0, 1, 0, 0), gravcomp=1))
         return scene
+
+    def _mount(self, scene: Any, tip: Any) -> None:
+        scenes.add_tool(scene, tip, self.cell.tool)
 
     def _randomise(self, rng: np.random.Generator) -> None:
         model, part = self.model, self.cell.part
-        ranges: Sequence[tuple[float, float]] = LAG_S, LATENCY_S, FRICTION_SHARE, MASS_SHARE
+        ranges: Sequence[tuple[float, float]] = self._lag_s, LATENCY_S, FRICTION_SHARE, MASS_SHARE
         lag_s, latency_s, friction_share, mass_share = (rng.uniform(*each) for each in ranges)
-        model.actuator_biasprm[:, 2] = -lag_s * model.actuator_gainprm[:, 0]
+        model.actuator_biasprm[:3, 2] = -lag_s * model.actuator_gainprm[:3, 0]
         self._late_steps = round(latency_s / scenes.TIMESTEP_S)
         scenes.set_part_friction(model, friction_share * part.friction)
         self._part.mass[:], self._part.inertia[:] = mass_share * part.mass, mass_share * self._inertia

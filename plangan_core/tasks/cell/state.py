@@ -19,11 +19,14 @@ TIPPED_M = 0.008  # of the part's centre from its height at rest
 
 def observe(state: State, task: TaskSpec) -> np.ndarray:
     yaw = state.part.yaw
-    rest = (
-        [*state.tool_then[:2], *state.unseen[:2], state.yaw_uncertainty, state.hidden]
-        if task.turning
-        else state.tool_move[:2]
-    )
+    if task.grasps:
+        hand = [math.cos(state.tool_yaw), math.sin(state.tool_yaw), state.width_m]
+        tilt = math.acos(min(1.0, max(-1.0, state.part.rotation[2, 2])))
+        rest = [*hand, tilt, state.yaw_uncertainty, state.hidden, state.rest_height]
+    elif task.turning:
+        rest = [*state.tool_then[:2], *state.unseen[:2], state.yaw_uncertainty, state.hidden]
+    else:
+        rest = list(state.tool_move[:2])
     return np.concatenate([state.tool, state.part.position, [math.cos(yaw), math.sin(yaw)], rest])
 
 

@@ -79,9 +79,9 @@ class CellTask(ArmTask):
 
     def make_env(self) -> "gymnasium.Env":
         """A clear table of its own, since the skill is told nothing of the cell's."""
-        from plangan_core.tasks.cell.env import CellEnv
+        from plangan_core.tasks.cell.making import make_cell_env
 
-        return CellEnv(self._practice_cell)
+        return make_cell_env(self._practice_cell)
 
     def make_representation(self) -> "Representation":
         from plangan_core.tasks.cell.representation import CellRepresentation

@@ -48,7 +48,7 @@ class FetchServo(FetchSensors):
         # Push's stock start has the fingertips on the table.
         self.setpoint = np.maximum(self.data.site(GRIP_SITE).xpos, (-np.inf, -np.inf, layout.CUBE_REST_HEIGHT))
 
-    def drive(self, velocity: np.ndarray, width_m: float, seconds: float) -> None:
+    def drive(self, velocity: np.ndarray, width_m: float, seconds: float, turn_rate: float = 0.0) -> None:
         place = self.data.site(GRIP_SITE).xpos
         error = (self.setpoint + velocity * seconds - place).clip(-_MAX_FOLLOWING_ERROR_M, _MAX_FOLLOWING_ERROR_M)
         self.setpoint = place + error
