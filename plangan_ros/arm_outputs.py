@@ -11,8 +11,8 @@ from trajectory_msgs.msg import JointTrajectory
 
 from plangan_core.errors import InputError
 from plangan_core.frames import Pose
+from plangan_core.robot.adapter import RobotAdapter
 from plangan_core.robot.scene import tool_axis
-from plangan_core.safety.layer import SafetyLayer
 from plangan_ros.conventions import LATCHED, NEWEST_ONLY, ArmClock
 from plangan_ros.messages import to_vector
 from plangan_ros.placement import flange_frame, names_in
@@ -39,13 +39,13 @@ class TwistOutput:
     def start(self) -> None:
         pass
 
-    def send(self, velocity: np.ndarray) -> None:
+    def send(self, velocity: np.ndarray, turn_rate: float) -> None:
         twist = TwistStamped(header=Header(stamp=self._node.get_clock().now().to_msg(), frame_id=self._frame))
-        twist.twist.linear = to_vector(velocity)
+        twist.twist.linear, twist.twist.angular.z = to_vector(velocity), turn_rate
         self._publisher.publish(twist)
 
     def stop(self) -> None:
-        self.send(np.zeros(3))
+        self.send(np.zeros(3), 0.0)
 
 
 class TrajectoryOutput:
@@ -56,7 +56,7 @@ class TrajectoryOutput:
         node: Node,
         parameters: Mapping[str, Any],
         clock: ArmClock,
-        layer: SafetyLayer,
+        adapter: RobotAdapter,
         tip: Pose,
         *,
         hold_spin: bool,
@@ -64,7 +64,8 @@ class TrajectoryOutput:
         """`tip` is in the frame of `tool_frame`."""
         from plangan_core.joints.stream import JointSettings  # a twist needs no kinematics library
 
-        self._node, self._parameters, self._clock, self._layer, self._tip = node, parameters, clock, layer, tip
+        self._node, self._parameters, self._clock, self._tip = node, parameters, clock, tip
+        self._layer, self._wrist = adapter.layer, adapter.wrist
         self._settings = JointSettings(
             max_acceleration=parameters["max_joint_acceleration"],
             held_joints=tuple(names_in(parameters["held_joints"])),
@@ -93,14 +94,16 @@ class TrajectoryOutput:
         assert self._stream is not None
         self._stream.restart(self._clock.now())
         self._streaming = True
+        if self._wrist:
+            self._wrist.arm_rate = self._stream.safe_turn_rate
 
     def hold_at(self, joint: str, position: float) -> None:
         assert self._stream is not None
         self._stream.hold_at(joint, position)
 
-    def send(self, velocity: np.ndarray) -> None:
+    def send(self, velocity: np.ndarray, turn_rate: float) -> None:
         assert self._stream is not None
-        self._publish(self._stream.follow(self._clock.now(), velocity))
+        self._publish(self._stream.follow(self._clock.now(), velocity, turn_rate))
 
     def stop(self) -> None:
         assert self._stream is not None

@@ -44,5 +44,6 @@ class GoalPoses:
             raise InputError(f"its frame is '{message.header.frame_id}': set RViz's fixed frame to '{frame}'")
         pose = pose_from_message(message.pose.position, message.pose.orientation)
         if task.turning and pose.rotation[2, 2] < math.cos(_MAX_TILT):
-            raise InputError("its z axis does not point up, and a pushed part can only turn about that")
-        return ReachGoal.Goal(target=message.pose.position, yaw=pose.yaw if task.turning else 0.0)
+            raise InputError("its z axis does not point up, and a part can only turn about that")
+        on_table = task.grasps and task.cell is not None and pose.position[2] < task.workspace.low[2] + task.tolerance_m
+        return ReachGoal.Goal(target=message.pose.position, yaw=pose.yaw if task.turning else 0.0, release=on_table)

@@ -24,6 +24,7 @@ _STYLES = {
     "cube": (Marker.CUBE, (0.2, 0.2, 0.25, 1.0)),
     "part": (Marker.TRIANGLE_LIST, (0.9, 0.5, 0.15, 1.0)),
     "tool": (Marker.CYLINDER, (0.2, 0.45, 0.9, 1.0)),
+    "fingers": (Marker.CUBE, (0.15, 0.15, 0.17, 1.0)),
     "obstacles": (Marker.CUBE, (0.45, 0.47, 0.5, 1.0)),
     "walls": (Marker.CUBE, (0.75, 0.35, 0.2, 1.0)),
     "workspace": (Marker.LINE_LIST, (0.2, 0.6, 0.3, 1.0)),

@@ -12,8 +12,10 @@ from plangan_core.frames import Pose
 from plangan_core.robot.scene import tool_axis
 from plangan_core.robot.state import ArmSkill
 from plangan_core.runtime.box import Box
+from plangan_core.vectors import AXES
 
 _FROM_THE_CELL = ("table.x", "table.y", "table.yaw", "metres_per_action")
+_SAME_WIDTH_M = 0.002
 _INTERFACES = ("twist", "joint_trajectory")
 
 
@@ -30,6 +32,21 @@ def takes_trajectories(parameters: Mapping[str, Any]) -> bool:
 def flange_frame(parameters: Mapping[str, Any]) -> str:
     """The link of `robot_description` that holds the tool."""
     return str(parameters["tool_frame"] or "tool0")
+
+
+def with_cell_gripper(parameters: Mapping[str, Any], given: Collection[str], skill: ArmSkill) -> dict[str, Any]:
+    """The parameters, with the opening of a cell's fingers as `max_width`."""
+    if (fingers := skill.cell.tool.fingers) is None:
+        return dict(parameters)
+    if "max_width" in given and abs(parameters["max_width"] - fingers.opening) > _SAME_WIDTH_M:
+        raise InputError(
+            f"parameter 'max_width' is {parameters['max_width']:g}, but the cell's fingers open to {fingers.opening:g}: "
+            "correct it, or train on a cell with that tool.opening"
+        )
+    across = AXES.get(parameters["tool.finger_axis"])
+    if across is None or across @ tool_axis(parameters["tool.axis"]):
+        raise InputError("parameter 'tool.finger_axis' must be one of x, y and z, and not the one of tool.axis")
+    return {**parameters, "max_width": fingers.opening}
 
 
 def object_offset(parameters: Mapping[str, Any]) -> Pose:
@@ -65,10 +82,10 @@ class Placement:
         return cls(model_frame=parameters["frame"], model=Pose.level((0, 0, 0)), grip_point=grip_point)
 
 
-def end_effector_from_tip(parameters: Mapping[str, Any], placement: Placement) -> Pose:
+def end_effector_from_tip(parameters: Mapping[str, Any], placement: Placement, skill: ArmSkill) -> Pose:
     """For a simulated arm: the pose that it is to report, in a frame at its grip point with z along the tool."""
     along = tool_axis(parameters["tool.axis"])
-    across = np.roll(np.abs(along), 1)
+    across = AXES[parameters["tool.finger_axis"]] if skill.cell.grasp else np.roll(np.abs(along), 1)
     return Pose(np.zeros(3), np.array([across, np.cross(along, across), along])) @ placement.grip_point.inverse()
 
 

@@ -94,7 +94,7 @@ class RepetitionExecutor(Node):
         try:
             router = make_router(request.strategy or STRATEGIES[0], self._task, self._memory, self._routes)
             targets = [from_point(each) for each in request.targets]
-            executor = Executor(self._task, router, targets, request.repetitions, request.yaws)
+            executor = Executor(self._task, router, targets, request.repetitions, request.yaws, release=request.release)
         except InputError as error:
             ending = Ending(Outcome.INVALID_GOAL, str(error))
         else:

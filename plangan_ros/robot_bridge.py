@@ -24,7 +24,7 @@ from plangan_ros.grippers import GripperOutput, GripperSettings
 from plangan_ros.messages import observation_to_message
 from plangan_ros.models import cell_of_robot
 from plangan_ros.msg import Command, Observation
-from plangan_ros.placement import Placement, takes_trajectories, tool_limits
+from plangan_ros.placement import Placement, takes_trajectories, tool_limits, with_cell_gripper
 from plangan_ros.transforms import Broadcaster
 from plangan_ros.twins import TwinWatch
 
@@ -37,19 +37,21 @@ class RobotBridge(Node):
         task = task_of(cell) if cell else get_shipped_task(parameters["task"])
         if not isinstance(task, ArmTask):
             raise InputError(f"a robot arm needs a model for a cell or a Fetch task, but this one is for {task.name}")
+        parameters = with_cell_gripper(parameters, given, task)
         self._skill, self._task, placement = task, task.spec, Placement.from_parameters(parameters, given, task)
         self._adapter, self._time = RobotAdapter(task, self._settings_from(parameters)), ArmClock(self)
         self._model_frame, self._model = placement.model_frame, placement.model
 
         self._arm: TwistOutput | TrajectoryOutput
         if takes_trajectories(parameters):
-            layer, tip = self._adapter.layer, placement.grip_point
-            self._arm = TrajectoryOutput(self, parameters, self._time, layer, tip, hold_spin=not cell)
+            tip, hold_spin = placement.grip_point, self._adapter.has_fingers
+            self._arm = TrajectoryOutput(self, parameters, self._time, self._adapter, tip, hold_spin=hold_spin)
         else:
             self._arm = TwistOutput(self, parameters["frame"])
         hold_at = self._arm.hold_at if isinstance(self._arm, TrajectoryOutput) else None
-        # A cell's tool has no fingers, and a gripper that holds it is left as it is.
-        self._gripper = None if cell else GripperOutput(self, GripperSettings.from_parameters(parameters), hold_at)
+        self._gripper: GripperOutput | None = None  # one that holds a cell's rod is left as it is
+        if self._adapter.has_fingers:
+            self._gripper = GripperOutput(self, GripperSettings.from_parameters(parameters), hold_at)
         self._inputs = ArmInputs(self, parameters, placement, self._adapter, self._time, self._arm.see_joints)
         if self._model_frame != parameters["frame"] and find_spec("tf2_msgs"):
             Broadcaster(self, static=True).send(Header(), [(parameters["frame"], self._model_frame, self._model)])
@@ -78,6 +80,7 @@ class RobotBridge(Node):
             max_width_m=parameters["max_width"],
             max_force_n=parameters["max_force"],
             tool_axis=parameters["tool.axis"],
+            finger_axis=parameters["tool.finger_axis"],
             table_z_m=None if from_file else parameters["table.z"],
             lag_s=parameters["arm_lag"] or (TRAJECTORY_LAG_S if takes_trajectories(parameters) else FIRST_GUESS_S),
             tracker_latency_s=parameters["tracker_latency"],
@@ -116,10 +119,10 @@ class RobotBridge(Node):
     def _send_motion(self) -> None:
         self._adapter.outside_fault = self._twins.fault or (self._gripper.fault if self._gripper else "")
         if self._adapter.enabled:
-            velocity, width_m = self._adapter.motion(self._time.now())
+            velocity, width_m, turn_rate = self._adapter.motion(self._time.now())
             if self._gripper and width_m is not None:
                 self._gripper.send(width_m)
-            self._arm.send(self._model.rotation @ velocity)
+            self._arm.send(self._model.rotation @ velocity, turn_rate)
 
     def _report(self, step: Step) -> None:
         self._observations.publish(observation_to_message(self._header(self._model_frame), self._task, step))

@@ -26,7 +26,15 @@ from plangan_ros.conventions import NEWEST_ONLY, given_parameters, seconds_of, s
 from plangan_ros.grippers import GripperSettings
 from plangan_ros.messages import from_point, pose_to_message, to_vector
 from plangan_ros.parameters import NODES
-from plangan_ros.placement import Fingers, Placement, end_effector_from_tip, names_in, object_offset, takes_trajectories
+from plangan_ros.placement import (
+    Fingers,
+    Placement,
+    end_effector_from_tip,
+    names_in,
+    object_offset,
+    takes_trajectories,
+    with_cell_gripper,
+)
 from plangan_ros.sim_description import SimDescription
 from plangan_ros.sim_gripper import serve_gripper
 from plangan_ros.trajectory_messages import trajectory_from_message
@@ -47,6 +55,7 @@ class SimArm:
     ) -> None:
         if not isinstance(task, ArmTask):
             raise InputError("play_arm needs a cell or a Fetch task")
+        parameters = with_cell_gripper(parameters, given_parameters(node), task)
         noise = NoiseModel(
             command_timeout_s=parameters["arm.command_timeout"],
             gain=parameters["arm.gain"],
@@ -71,7 +80,7 @@ class SimArm:
             Fingers.from_parameters(parameters),
         )
         self._end_effector_pose, self._tag = (
-            end_effector_from_tip(parameters, placement),
+            end_effector_from_tip(parameters, placement, task),
             object_offset(parameters).inverse(),
         )
         self._object_frame, self._tool_frame = parameters["object_frame"], parameters["tool_frame"]
@@ -101,7 +110,7 @@ class SimArm:
             self._commands = node.create_subscription(JointTrajectory, topic, self._on_trajectory, _MAX_STEPS_AT_ONCE)
         else:
             raise InputError("only a cell's simulated arm takes joint trajectories")
-        if not task.spec.cell:
+        if not task.spec.cell or task.spec.grasps:
             serve_gripper(node, GripperSettings.from_parameters(parameters), self._arm.grip)
         if self._lockstep:
             self._ticks = node.create_publisher(Clock, "/clock", NEWEST_ONLY)
@@ -119,7 +128,8 @@ class SimArm:
             min(self._now()[0], self._time_of(twist.header)),
             time.monotonic(),
         )
-        self._arm.move(self._command_sent_at, self._model.rotation.T @ from_point(twist.twist.linear))
+        velocity = self._model.rotation.T @ from_point(twist.twist.linear)
+        self._arm.move(self._command_sent_at, velocity, twist.twist.angular.z)
 
     def _on_trajectory(self, message: JointTrajectory) -> None:
         """One with no stamp starts now."""
