@@ -68,7 +68,7 @@ class RepetitionExecutor(Node):
         memory, self._planner_timeout_s = parameters["memory"], parameters["planner_timeout"]
         self._task = load_planner(self, parameters).task
         self._routes = Routes.load(parameters["routes"], self._task).plan if parameters["routes"] else None
-        self._memory_file = MemoryFile(Path(memory).expanduser() if memory else None)
+        self._memory_file = MemoryFile(Path(memory).expanduser() if memory else None, self._task)
         self._memory = self._memory_file.memory
         self._memory_file.save()  # so that a full disk is found out now
         self._active: _ActiveTask | None = None

@@ -40,11 +40,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    with closing(MemoryFile(args.memory)) as memory_file:
-        return _repeat(args, memory_file)
+    planner = simulated_planner(args, Planner)
+    with closing(MemoryFile(args.memory, planner.task)) as memory_file:
+        return _repeat(args, planner, memory_file)
 
 
-def _repeat(args: argparse.Namespace, memory_file: MemoryFile) -> dict[str, Any]:
+def _repeat(args: argparse.Namespace, planner: Planner, memory_file: MemoryFile) -> dict[str, Any]:
     from tqdm import tqdm
 
     from plangan_core.data.recording import recording
@@ -53,7 +54,6 @@ def _repeat(args: argparse.Namespace, memory_file: MemoryFile) -> dict[str, Any]
     from plangan_core.viz.routes import draw_routes
     from plangan_core.viz.video import filming
 
-    planner = simulated_planner(args, Planner)
     task = task_of(planner.task) if planner.task.arm else None
     if not isinstance(task, ArmTask):
         raise InputError(f"worlds are for cells and the Fetch tasks, but this model is for {planner.task.name}")

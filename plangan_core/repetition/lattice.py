@@ -12,7 +12,7 @@ from plangan_core.cell.free_space import free_space, nearest_point
 from plangan_core.cell.roadmap import roadmaps
 from plangan_core.cmax import Edge
 from plangan_core.repetition.cost_map import CostMap
-from plangan_core.repetition.memory import Memory
+from plangan_core.repetition.memory import Memory, Trial
 from plangan_core.repetition.moves import modelled_steps
 from plangan_core.runtime.spec import Pushing, TaskSpec
 
@@ -77,7 +77,7 @@ class Lattice:
 
     def _history(self, memory: Memory) -> list[np.ndarray]:
         """Wasted steps, failures and successes of the trials that were like each move."""
-        trials = np.reshape(np.array(memory.trials, float), (-1, 6))
+        trials = np.reshape(np.array(memory.trials, float), (-1, len(Trial._fields)))
         like_start, like_end = (
             np.exp(-0.5 * np.sum((self.points[:, None] - ends) ** 2, -1) / self._alike_m**2)
             for ends in (trials[:, 0:2], trials[:, 2:4])

@@ -2,17 +2,18 @@
 
 import json
 import math
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from plangan_core.atomic import replacing
 from plangan_core.errors import StoredFileError
+from plangan_core.repetition.retry_schedule import RetrySchedule
 from plangan_core.versions import require_readable
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CELL_M = 0.01
 
 _FORMAT = "plangan_memory"
@@ -40,6 +41,7 @@ class Trial(NamedTuple):
     end_y: float
     wasted_steps: float  # all of a failed move's, or a slow success's excess
     succeeded: bool
+    as_modelled: bool  # it succeeded, and was neither deflected nor slow
 
 
 @dataclass
@@ -50,6 +52,9 @@ class Memory:
     bumps: list[ContactPoint] = field(default_factory=list)
     trials: list[Trial] = field(default_factory=list)
     trail: set[tuple[int, int]] = field(default_factory=set)  # cells that the object's centre has been in
+    fresh_bumps: int = 0  # how many of the last bumps a retry still believes in
+    retries: RetrySchedule = field(default_factory=RetrySchedule)
+    cell: dict[str, Any] | None = field(default=None, compare=False)  # where it was learned; `MemoryFile` sets it
 
     def add_trail(self, points: np.ndarray) -> None:
         self.trail.update((x, y) for x, y in np.rint(points / CELL_M).astype(int).tolist())
@@ -59,21 +64,25 @@ class Memory:
         if any(math.dist(cell, visited) <= 1 for visited in self.trail):  # the world has changed here
             self.trail = {visited for visited in self.trail if math.dist(cell, visited) > _DOUBT_RADIUS_CELLS}
         self.bumps = [*self.bumps, bump][-_MAX_BUMPS:]
+        self.fresh_bumps = min(self.fresh_bumps + 1, len(self.bumps))
 
     def add_trial(self, trial: Trial) -> None:
         self.trials = [*self.trials, trial][-_MAX_TRIALS:]
 
     def forget(self) -> None:
-        self.repetitions, self.bumps, self.trials, self.trail = 0, [], [], set()
+        vars(self).update(vars(Memory(cell=self.cell)))
 
     def save(self, path: Path) -> None:
         content = {
             "format": _FORMAT,
             "format_version": FORMAT_VERSION,
+            "cell": self.cell,
             "repetitions": self.repetitions,
             "bumps": self.bumps,
             "trials": self.trials,
             "trail": sorted(self.trail),
+            "fresh_bumps": self.fresh_bumps,
+            "retries": asdict(self.retries),
         }
         with replacing(path) as scratch:
             scratch.write_text(json.dumps(content, allow_nan=False))
@@ -90,7 +99,10 @@ class Memory:
             if content["format"] != _FORMAT:
                 raise ValueError(f"its format is {content['format']!r}")
             require_readable(path, content["format_version"], FORMAT_VERSION)
-            if len(content["bumps"]) > _MAX_BUMPS or len(content["trials"]) > _MAX_TRIALS or content["repetitions"] < 0:
+            if content["format_version"] == 1:
+                content = _from_version_1(content)
+            too_many = len(content["bumps"]) > _MAX_BUMPS or len(content["trials"]) > _MAX_TRIALS
+            if too_many or content["repetitions"] < 0 or not 0 <= content["fresh_bumps"] <= len(content["bumps"]):
                 raise ValueError("its counts are out of range")
             return cls(
                 repetitions=int(_plausible(content["repetitions"])),
@@ -98,8 +110,14 @@ class Memory:
                     ContactPoint(_plausible(x), _plausible(y), None if to is None else _plausible(to))
                     for x, y, to in content["bumps"]
                 ],
-                trials=[Trial._make([*map(_plausible, numbers), bool(ok)]) for *numbers, ok in content["trials"]],
+                trials=[
+                    Trial._make([*map(_plausible, numbers), bool(succeeded), bool(as_modelled)])
+                    for *numbers, succeeded, as_modelled in content["trials"]
+                ],
                 trail={(int(_plausible(x)), int(_plausible(y))) for x, y in content["trail"]},
+                fresh_bumps=int(content["fresh_bumps"]),
+                retries=RetrySchedule(**{key: _plausible(value) for key, value in dict(content["retries"]).items()}),
+                cell=None if content["cell"] is None else dict(content["cell"]),
             )
         except (KeyError, TypeError, ValueError, RecursionError) as error:
             cause = f"{type(error).__name__}: {error}"[:100]
@@ -108,7 +126,13 @@ class Memory:
             ) from error
 
 
-def _plausible(value: float) -> float:
+def _from_version_1(content: dict[str, Any]) -> dict[str, Any]:
+    """It named no cell, never tried a move again, and took every success for one that went as modelled."""
+    trials = [[*numbers, succeeded, succeeded] for *numbers, succeeded in content["trials"]]
+    return content | {"cell": None, "trials": trials, "fresh_bumps": 0, "retries": {}}
+
+
+def _plausible(value: Any) -> Any:
     if not -_MAX_VALUE < value < _MAX_VALUE:
         raise ValueError(f"it holds {value}")
     return value

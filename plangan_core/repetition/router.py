@@ -85,7 +85,7 @@ class CmaxRouter(Router):
         memory.add_trail(result.path[:, :2])
         # A success within the skill's usual scatter wastes nothing, or every untried move would look better.
         wasted = result.steps - (0 if failed else expected_steps(self._task, start, end, move.approach))
-        memory.add_trial(Trial._make([*start[:2].tolist(), *end[:2].tolist(), max(0, wasted), not failed]))
+        memory.add_trial(Trial._make([*start[:2].tolist(), *end[:2].tolist(), max(0, wasted), not failed, not failed]))
         if not failed and not move.pass_through:
             memory.repetitions += 1
 

@@ -131,7 +131,7 @@ def test_memory_carries_over_between_commands_until_it_is_forgotten(plangan, tmp
     [
         ('{"format": "plangan_memory", "format_v', "damaged"),
         ('{"name": "something else"}', "not an executor's memory"),
-        (json.dumps({"format": "plangan_memory", "format_version": 2}), "format version 2"),
+        (json.dumps({"format": "plangan_memory", "format_version": 3}), "format version 3"),
     ],
 )
 def test_a_bad_memory_file_is_named_and_kept(refusal, tmp_path, content, cause):
