@@ -31,6 +31,7 @@ class CostMap:
         self._origin = np.floor((np.array(workspace.low[:2]) - margin_m) / CELL_M)
         self._shape = tuple((np.ceil((np.array(workspace.high[:2]) + margin_m) / CELL_M) - self._origin).astype(int))
         free = self._swept(np.reshape(list(memory.trail), (-1, 2)) * CELL_M, 0.85 * pushing.inner_radius_m)
+        self._free = free
         points = np.reshape([bump[:2] for bump in memory.bumps], (-1, 2))
         self._core, self._underfoot, self._fringe = np.zeros((3, *self._shape))
         for index, bump in enumerate(memory.bumps):
@@ -47,6 +48,10 @@ class CostMap:
     def underfoot(self, points: np.ndarray) -> np.ndarray:
         """(..., 2) -> (...): the chance that a gripper which comes down there lands on a wall."""
         return np.asarray(self._underfoot.take(self._cells(points[..., 0], points[..., 1])))
+
+    def covered(self, points: np.ndarray) -> np.ndarray:
+        """(..., 2) -> (...): whether the object has stood there."""
+        return np.asarray(self._free.take(self._cells(points[..., 0], points[..., 1])))
 
     def along(self, starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For straight moves: the walls that each is expected to cross, and its integral of `nearness` in metres."""

@@ -7,8 +7,10 @@ import numpy as np
 
 from plangan_core.cmax import Search, Strategy, exponential, prefers_cmax, search
 from plangan_core.errors import InputError
+from plangan_core.repetition.contacts import bump_of
+from plangan_core.repetition.cost_map import CostMap
 from plangan_core.repetition.lattice import START, TARGET, Lattice, PricedLattice
-from plangan_core.repetition.memory import ContactPoint, Memory, Trial
+from plangan_core.repetition.memory import Memory, Trial
 from plangan_core.repetition.moves import Escalation, expected_steps, push_to, waypoint_tolerance_m
 from plangan_core.runtime.goal import Approach, Goal, Outcome, Result
 from plangan_core.runtime.spec import TaskSpec
@@ -17,7 +19,6 @@ from plangan_core.vectors import unit
 _PENALTY_STEPS = 1e4
 _ALPHA = exponential(beta=1.0, rate=0.5)
 _CROWDED = 0.3  # nearness, on the circle that the gripper walks round the object
-_INTO_WALL_M = 0.008  # a contact is on a wall's face, and a bump stands for its middle
 
 
 class Sketch(NamedTuple):
@@ -78,10 +79,8 @@ class CmaxRouter(Router):
         self._escalation.observe(move, result, failed=failed, stuck=failed and unmoved)
 
         if contact := result.contact:
-            toward = unit((contact.point - result.position)[:2])
-            heading = math.atan2(toward[1], toward[0]) if contact.by_object else None
-            x, y = (contact.point[:2] + contact.by_object * _INTO_WALL_M * toward).tolist()
-            memory.add_bump(ContactPoint(x, y, heading))
+            suspected = CostMap(memory, self._task.workspace, self._pushing) if self._escalation.stuck < 2 else None
+            memory.add_bump(bump_of(contact, result.position, suspected))
         memory.add_trail(result.path[:, :2])
         # A success within the skill's usual scatter wastes nothing, or every untried move would look better.
         wasted = result.steps - (0 if failed else expected_steps(self._task, start, end, move.approach))
