@@ -51,7 +51,7 @@ class Lattice:
         headings = (ends - starts) / np.maximum(lengths, 1e-6)[..., None]
         self.no_room = np.interp(self.cost_map.nearness(starts - reach * headings), _NO_ROOM, (0, 1))
         landing = _LANDING_STEPS * self.cost_map.underfoot(starts - pushing.standoff_m * headings)
-        wasted, failures, successes = self._history(memory)
+        wasted, successes, discrepancies, as_modelled = self._history(memory)
 
         # What even a move that works will cost, beside what is suspected.
         self.careful = (
@@ -64,7 +64,7 @@ class Lattice:
             clear[: TARGET + 1], clear[:, : TARGET + 1] = from_ends, from_ends.T
             self.careful += _OFF_LIMITS_STEPS * ~clear
         # CMAX's set X: the moves that the model is thought to have wrong.
-        self.distrusted = (crossings > _DISTRUSTED_CROSSINGS) | (failures > 0.5 + successes)
+        self.distrusted = (crossings > _DISTRUSTED_CROSSINGS) | (discrepancies > 0.5 + as_modelled)
         # CMAX++'s learned price: the expected steps per success. It grows without limit while a move keeps failing.
         odds_against = crossings / (1 - np.minimum(crossings, 0.95))
         self.learned = self.careful + _BUMP_STEPS * odds_against + wasted / (1 + successes)
@@ -76,13 +76,14 @@ class Lattice:
         return grid[np.argwhere(np.triu((edges | edges.T) & near, 1))]
 
     def _history(self, memory: Memory) -> list[np.ndarray]:
-        """Wasted steps, failures and successes of the trials that were like each move."""
+        """Of the trials that were like each move: wasted steps, successes, and those that the model had wrong and right."""
         trials = np.reshape(np.array(memory.trials, float), (-1, len(Trial._fields)))
         like_start, like_end = (
             np.exp(-0.5 * np.sum((self.points[:, None] - ends) ** 2, -1) / self._alike_m**2)
             for ends in (trials[:, 0:2], trials[:, 2:4])
         )
-        return [like_start * amount @ like_end.T for amount in (trials[:, 4], 1 - trials[:, 5], trials[:, 5])]
+        wasted, succeeded, as_modelled = trials[:, 4:].T
+        return [like_start * amount @ like_end.T for amount in (wasted, succeeded, 1 - as_modelled, as_modelled)]
 
 
 @dataclass(frozen=True)

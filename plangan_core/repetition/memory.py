@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import shapely
 
 from plangan_core.atomic import replacing
 from plangan_core.errors import StoredFileError
@@ -68,6 +69,21 @@ class Memory:
 
     def add_trial(self, trial: Trial) -> None:
         self.trials = [*self.trials, trial][-_MAX_TRIALS:]
+
+    def hopeful(self, bumps: int) -> "Memory":
+        """What a retry believes: the trail, and only so many of the last bumps."""
+        return Memory(bumps=self.bumps[len(self.bumps) - bumps :], trail=self.trail)
+
+    def clear_along(self, path: np.ndarray, within_m: float) -> None:
+        """A retry has come through here, so drop the older bumps near it, and the moves there that went wrong."""
+        way = shapely.multipoints(path)
+        old = len(self.bumps) - self.fresh_bumps
+        self.bumps[:old] = [bump for bump in self.bumps[:old] if way.distance(shapely.Point(bump[:2])) > within_m]
+        self.trials = [
+            trial
+            for trial in self.trials
+            if trial.as_modelled or way.distance(shapely.LineString([trial[0:2], trial[2:4]])) > within_m
+        ]
 
     def forget(self) -> None:
         vars(self).update(vars(Memory(cell=self.cell)))

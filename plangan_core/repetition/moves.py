@@ -4,9 +4,11 @@ import math
 from dataclasses import replace
 
 import numpy as np
+import shapely
 
 from plangan_core.cell.roadmap import find_heading
-from plangan_core.runtime.goal import Approach, Goal, Result
+from plangan_core.repetition.memory import Trial
+from plangan_core.runtime.goal import Approach, Goal, Outcome, Result
 from plangan_core.runtime.spec import TaskSpec
 from plangan_core.vectors import unit
 
@@ -19,6 +21,8 @@ _LIFT_STEPS_PER_ACTION = 2.5  # for each full step of a cell's tool between push
 _TURN_WITHIN = 0.6  # length scales
 _TURN_LEEWAY = 1.5  # for a part that has slid on a little
 _SHARP_TURN = math.radians(60)
+_DEFLECTED = 1.0  # length scales from the straight line
+_SLOW = 1.5  # times the expected steps
 
 
 class Escalation:
@@ -45,6 +49,18 @@ def push_to(task: TaskSpec, start: np.ndarray, end: np.ndarray, approach: Approa
     """A push that takes twice as long as expected has stalled, and does better to begin again."""
     budget = round(2 * expected_steps(task, start, end, approach))
     return Goal(end, waypoint_tolerance_m(task) if waypoint else 0.0, budget, pass_through=waypoint, approach=approach)
+
+
+def trial_of(task: TaskSpec, move: Goal, result: Result) -> Trial:
+    """A move that was deflected or slow is a discrepancy, even if feedback got it there in the end."""
+    start, end = result.path[0], move.target
+    succeeded, expected = result.outcome is Outcome.REACHED, expected_steps(task, start, end, move.approach)
+    # A success within the skill's usual scatter wastes nothing, or every untried move would look better.
+    wasted = max(0.0, result.steps - expected) if succeeded else result.steps
+    astray_m = shapely.distance(shapely.linestrings([start[:2], end[:2]]), shapely.points(result.path[:, :2])).max()
+    direct = astray_m < _DEFLECTED * task.length_scale_m and result.steps < _SLOW * expected
+    as_modelled = succeeded and bool(direct or move.yaw is not None)  # the model says nothing of turning
+    return Trial._make([*start[:2].tolist(), *end[:2].tolist(), wasted, succeeded, as_modelled])
 
 
 def with_turn(task: TaskSpec, last_move: Goal, position: np.ndarray, yaw: float) -> Goal:

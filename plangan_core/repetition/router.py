@@ -10,15 +10,18 @@ from plangan_core.errors import InputError
 from plangan_core.repetition.contacts import bump_of
 from plangan_core.repetition.cost_map import CostMap
 from plangan_core.repetition.lattice import START, TARGET, Lattice, PricedLattice
-from plangan_core.repetition.memory import Memory, Trial
-from plangan_core.repetition.moves import Escalation, expected_steps, push_to, waypoint_tolerance_m
-from plangan_core.runtime.goal import Approach, Goal, Outcome, Result
+from plangan_core.repetition.memory import Memory
+from plangan_core.repetition.moves import Escalation, push_to, trial_of, waypoint_tolerance_m
+from plangan_core.runtime.goal import Approach, Goal, Result
 from plangan_core.runtime.spec import TaskSpec
 from plangan_core.vectors import unit
 
 _PENALTY_STEPS = 1e4
 _ALPHA = exponential(beta=1.0, rate=0.5)
 _CROWDED = 0.3  # nearness, on the circle that the gripper walks round the object
+_HEAD_ON_AFTER = 2  # stuck moves in a row, after which a contact is taken to be where it was reported
+_WORTH_A_RETRY = 0.9  # of the usual route's modelled steps
+_CLEARED = 2.0  # length scales to either side of a retry that has come through
 
 
 class Sketch(NamedTuple):
@@ -53,6 +56,15 @@ class DirectRouter(Router):
         pass
 
 
+class _Plan(NamedTuple):
+    lattice: Lattice
+    route: list[int]  # the points that follow the start
+
+    @property
+    def modelled_steps(self) -> float:
+        return float(self.lattice.modelled[[START, *self.route[:-1]], self.route].sum())
+
+
 class CmaxRouter(Router):
     def __init__(self, strategy: Strategy, task: TaskSpec, memory: Memory) -> None:
         if task.pushing is None:
@@ -60,39 +72,73 @@ class CmaxRouter(Router):
                 f"the {strategy.value} strategy routes an object that is pushed, which {task.name} has not"
             )
         self._strategy, self._task, self._pushing, self._memory = strategy, task, task.pushing, memory
-        self._latest: tuple[Lattice, list[int]] | None = None  # and the route through it
+        self._latest: _Plan | None = None
         self._escalation = Escalation()
+        self._results: list[Result] = []  # of this repetition's moves
+        self._retrying = False
 
     def next_move(self, position: np.ndarray, target: np.ndarray) -> Goal:
         if self._task.goals.reached(position, target) and not self._escalation.failed:
             return Goal(target)
-        lattice = Lattice(self._task, self._pushing, self._memory, position[:2], target[:2])
-        route = [int(edge.successor) for edge in self._search(lattice).route]
-        self._latest, waypoint = (lattice, route), route[0]
-        end = np.append(lattice.points[waypoint], target[2])
-        return push_to(self._task, position, end, self._approach(lattice, waypoint), waypoint=waypoint != TARGET)
+        memory = self._memory
+        if not self._results:
+            self._retrying = memory.retries.due and self._prepare_retry(position, target)
+        plan = self._plan(memory.hopeful(memory.fresh_bumps) if self._retrying else memory, position, target)
+        self._latest, waypoint = plan, plan.route[0]
+        end = np.append(plan.lattice.points[waypoint], target[2])
+        return push_to(self._task, position, end, self._approach(plan.lattice, waypoint), waypoint=waypoint != TARGET)
 
     def observe(self, move: Goal, result: Result) -> None:
-        memory, start, end = self._memory, result.path[0], move.target
-        failed = result.outcome is not Outcome.REACHED
-        unmoved = math.dist(result.position, start) < waypoint_tolerance_m(self._task)
+        memory, trial = self._memory, trial_of(self._task, move, result)
+        failed = not trial.succeeded
+        unmoved = math.dist(result.position, result.path[0]) < waypoint_tolerance_m(self._task)
         self._escalation.observe(move, result, failed=failed, stuck=failed and unmoved)
 
         if contact := result.contact:
-            suspected = CostMap(memory, self._task.workspace, self._pushing) if self._escalation.stuck < 2 else None
+            may_glance = self._escalation.stuck < _HEAD_ON_AFTER
+            suspected = CostMap(memory, self._task.workspace, self._pushing) if may_glance else None
             memory.add_bump(bump_of(contact, result.position, suspected))
         memory.add_trail(result.path[:, :2])
-        # A success within the skill's usual scatter wastes nothing, or every untried move would look better.
-        wasted = result.steps - (0 if failed else expected_steps(self._task, start, end, move.approach))
-        memory.add_trial(Trial._make([*start[:2].tolist(), *end[:2].tolist(), max(0, wasted), not failed, not failed]))
+        memory.add_trial(trial)
+        self._results.append(result)
+        if self._retrying and not trial.as_modelled:
+            self._retrying = False
+            memory.retries.fail()
         if not failed and not move.pass_through:
-            memory.repetitions += 1
+            self._finish_repetition()
 
     def sketch(self) -> Sketch:
         if self._latest is None:
             return Sketch()
         (lattice, route), height = self._latest, self._task.workspace.low[2]
         return Sketch(*(np.insert(xy, 2, height, -1) for xy in (lattice.points[route], lattice.distrusted_edges())))
+
+    def _prepare_retry(self, position: np.ndarray, target: np.ndarray) -> bool:
+        """Whether doubting the older bumps opens a shorter route.
+
+        Each retry believes the bumps of those before it, and so tries another place: a wall may have moved or shrunk.
+        When they leave nothing to gain, a new round begins, with none.
+        """
+        memory = self._memory
+        usual_steps = self._plan(memory, position, target).modelled_steps
+        for believed in (memory.fresh_bumps, 0):
+            if self._plan(memory.hopeful(believed), position, target).modelled_steps < _WORTH_A_RETRY * usual_steps:
+                memory.fresh_bumps = believed
+                return True
+        return False
+
+    def _finish_repetition(self) -> None:
+        memory, results = self._memory, self._results
+        if self._retrying:
+            path = np.concatenate([result.path[:, :2] for result in results])
+            memory.clear_along(path, _CLEARED * self._task.length_scale_m)
+        memory.repetitions += 1
+        memory.retries.finish(sum(result.steps for result in results))
+        self._results, self._retrying = [], False
+
+    def _plan(self, memory: Memory, position: np.ndarray, target: np.ndarray) -> _Plan:
+        lattice = Lattice(self._task, self._pushing, memory, position[:2], target[:2])
+        return _Plan(lattice, [int(edge.successor) for edge in self._search(lattice).route])
 
     def _search(self, lattice: Lattice) -> Search:
         if self._strategy is Strategy.CMAXPP:

@@ -91,8 +91,9 @@ class JointServo:
         lead = _DAMPING_S * self._kinematics.max_speeds  # at which a servo that is catching up is at its top speed
         self.data.ctrl[:] = targets.clip(positions - lead, positions + lead)
         if self._world.patches:
-            patch = self._world.patch_under(self.data.body(scenes.PART).xpos[:2])
-            scenes.set_part_friction(self.model, (patch or self._cell.part).friction)
+            friction = self._world.friction_under(self.data.body(scenes.PART).xpos[:2])
+            scenes.set_part_friction(self.model, self._cell.part.friction if friction is None else friction)
+            self._world.carry(self.data.joint(scenes.PART).qpos[:3], self._cell, seconds)
         mujoco.mj_step(self.model, self.data, round(seconds / scenes.TIMESTEP_S))
 
     def _way_round_base(self, start: np.ndarray, end: np.ndarray) -> np.ndarray:

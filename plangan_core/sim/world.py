@@ -22,11 +22,14 @@ MAX_PARTS = 100
 # What the shipped worlds are drawn for: the middle of their route, the radius that holds their part, and its mass.
 _DRAWN_ABOUT, _DRAWN_RADIUS_M, _DRAWN_MASS_KG = np.array([1.34, 0.75]), 0.035, 2.0
 _LEAST_SCALE = 0.3
+_ON_BELT_M = 0.01  # from its height at rest, so that a part that is lifted stays behind
+_PACE = 0.15  # of a cell's pushes, and so of its belts, beside Fetch's
 _YAWS = (2.2, 0.0)  # that the targets of a shipped world are given in turn, where goals are poses
 
 Point = tuple[Number, Number]  # x and y on the table, metres
 PointOrPose = Annotated[tuple[Number, ...], Field(min_length=2, max_length=3)]  # and a yaw, radians
 Length = Annotated[Number, Field(gt=0, le=2)]
+Speed = Annotated[Number, Field(ge=-1, le=1)]  # metres a second
 
 
 class _Rectangle(Schema):
@@ -40,7 +43,8 @@ class Wall(_Rectangle):
 
 class Patch(_Rectangle):
     size: tuple[Length, Length]
-    friction: Number = Field(ge=0, le=5)  # sliding friction under the part
+    friction: Number | None = Field(default=None, ge=0, le=5)  # sliding friction under the part; None is its usual
+    velocity: tuple[Speed, Speed] = (0.0, 0.0)  # of a conveyor belt, along x and y
 
 
 class World(Schema):
@@ -63,7 +67,18 @@ class World(Schema):
                 return f"{where} overlaps the wall at {list(box.center)}"
         return None
 
-    def patch_under(self, point: np.ndarray) -> Patch | None:
+    def friction_under(self, point: np.ndarray) -> float | None:
+        """None if it is the usual."""
+        patch = self._patch_under(point)
+        return patch.friction if patch else None
+
+    def carry(self, position: np.ndarray, cell: Cell, seconds: float) -> None:
+        """Move a part's (x, y, z) in place with the belt that it lies on. Its own velocity is that over the belt."""
+        patch = self._patch_under(position[:2])
+        if patch and abs(position[2] - cell.rest_height) < _ON_BELT_M:
+            position[:2] += np.multiply(patch.velocity, seconds)
+
+    def _patch_under(self, point: np.ndarray) -> Patch | None:
         return next((patch for patch in reversed(self.patches) if covers(patch, point)), None)
 
 
@@ -145,12 +160,15 @@ def _transformed(world: World, middle: np.ndarray, scale: float, axes: list[int]
         size = [*(scale * np.array(box.size)[axes]).round(4), *box.size[2:]]
         return box.model_dump() | {"center": moved(box.center), "size": size}
 
+    def moved_patch(patch: Patch) -> dict:
+        return moved_box(patch) | {"velocity": list((_PACE * scale * np.array(patch.velocity)[axes]).round(4))}
+
     return World.model_validate(
         {
             "start": world.start and moved(world.start),
             "targets": [moved(each) for each in world.targets or ()],
             "walls": [moved_box(each) for each in world.walls],
-            "patches": [moved_box(each) for each in world.patches],
+            "patches": [moved_patch(each) for each in world.patches],
             "cube_mass": world.cube_mass and world.cube_mass * mass_share,
         }
     )

@@ -116,6 +116,8 @@ class FetchSimulator(Simulator):
         self.env._set_action(action.clip(-1, 1))
 
     def advance(self, seconds: float) -> None:
+        if self._world.patches:
+            self._world.carry(self.env.data.joint("object0:joint").qpos[:3], layout.CELL, seconds)
         mujoco.mj_step(self.env.model, self.env.data, round(seconds / self.env.model.opt.timestep))
 
     def end_motion(self) -> None:
@@ -131,9 +133,9 @@ class FetchSimulator(Simulator):
     def _lay_friction(self) -> None:
         """Give the table the friction of the patch under the cube's centre. Patches as geoms would trip it."""
         cube = self.env.data.body("object0").xpos[:2]
-        patch = self._world.patch_under(cube)
+        friction = self._world.friction_under(cube)
         # Between equal priorities, MuJoCo takes the larger friction.
-        self._table.priority[0], self._table.friction[0] = (1, patch.friction) if patch else (0, 1.0)
+        self._table.priority[0], self._table.friction[0] = (0, 1.0) if friction is None else (1, friction)
 
     def _stock_start(self) -> np.ndarray:
         for _ in range(_MAX_START_DRAWS):
