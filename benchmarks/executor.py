@@ -121,19 +121,29 @@ def summarise(runs: list[Run]) -> list[object]:
     ]
 
 
+def steps_at(runs: list[Run], repetition: int) -> str:
+    """The mean and its standard error, with the number of runs that got that far if not all did."""
+    steps = [each.steps[repetition - 1] for each in runs if len(each.steps) >= repetition]
+    mean = f"{np.mean(steps):.1f} ± {np.std(steps) / np.sqrt(len(steps)):.1f}" if steps else "-"
+    return mean if len(steps) == len(runs) else f"{mean} ({len(steps)})"
+
+
 def main() -> None:
     methods = [*STRATEGIES, "forgetful", "waypoints"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="fetch_push")
     parser.add_argument("--worlds", nargs="+", default=[*shipped_worlds(), "random"])
     parser.add_argument("--methods", nargs="+", choices=methods, default=methods)
+    parser.add_argument("--at", nargs="+", type=int, default=[], help="also give the steps of these repetitions")
     args, seeds = parse_with_seeds(parser, 10)
 
     rows = [(w, m) for w in args.worlds for m in args.methods if m in STRATEGIES or w in GOOD_WAYPOINTS]
     runs = run_all(run, [Job(args.model, *row, seed) for row in rows for seed in seeds])
+    by_row = {row: [runs[Job(args.model, *row, seed)] for seed in seeds] for row in rows}
+    header = ["finished", "steps, first 2", "last 10", "all", "runs with a fall", "with a wall crossed"]
     print_table(
-        ["world", "method", "finished", "steps, first 2", "last 10", "all", "runs with a fall", "with a wall crossed"],
-        [[*row, *summarise([runs[Job(args.model, *row, seed)] for seed in seeds])] for row in rows],
+        ["world", "method", *header, *(f"repetition {number}" for number in args.at)],
+        [[*row, *summarise(each), *(steps_at(each, number) for number in args.at)] for row, each in by_row.items()],
     )
     for job, each in runs.items():
         if job.method == STRATEGIES[0] and (len(each.steps) < REPETITIONS or each.fell or each.crossed):

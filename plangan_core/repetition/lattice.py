@@ -76,7 +76,7 @@ class Lattice:
         return grid[np.argwhere(np.triu((edges | edges.T) & near, 1))]
 
     def _history(self, memory: Memory) -> list[np.ndarray]:
-        """Of the trials that were like each move: wasted steps, successes, and those that the model had wrong and right."""
+        """Wasted steps, successes, discrepancies and outcomes as modelled, of the trials that were like each move."""
         trials = np.reshape(np.array(memory.trials, float), (-1, len(Trial._fields)))
         like_start, like_end = (
             np.exp(-0.5 * np.sum((self.points[:, None] - ends) ** 2, -1) / self._alike_m**2)

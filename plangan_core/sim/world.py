@@ -22,8 +22,9 @@ MAX_PARTS = 100
 # What the shipped worlds are drawn for: the middle of their route, the radius that holds their part, and its mass.
 _DRAWN_ABOUT, _DRAWN_RADIUS_M, _DRAWN_MASS_KG = np.array([1.34, 0.75]), 0.035, 2.0
 _LEAST_SCALE = 0.3
+_SHORTEST_BELT_M = 0.01
 _ON_BELT_M = 0.01  # from its height at rest, so that a part that is lifted stays behind
-_PACE = 0.15  # of a cell's pushes, and so of its belts, beside Fetch's
+_PACE = 0.05  # of a cell's pushes, and so of its belts, beside Fetch's
 _YAWS = (2.2, 0.0)  # that the targets of a shipped world are given in turn, where goals are poses
 
 Point = tuple[Number, Number]  # x and y on the table, metres
@@ -142,8 +143,19 @@ def _fitted(world: World, cell: Cell, name: str) -> World:
             )
             stops = shapely.multipoints([fitted.start, *(fitted.targets or ())])
             if shapely.contains(shapely.get_parts(roomy - walls.buffer(radius_m + cell.tool.diameter)), stops).any():
+                fitted = fitted.model_copy(update={"patches": tuple(_ending_in(roomy, p) for p in fitted.patches)})
                 return _with_yaws(fitted) if cell.angle_tolerance else fitted
     raise InputError(f"the shipped world '{name}' does not fit within this cell's reach: write a world file for it")
+
+
+def _ending_in(room: shapely.Polygon, patch: Patch) -> Patch:
+    """A belt is shortened until it leaves the part where the tool can get behind it."""
+    size = np.array(patch.size)
+    while any(patch.velocity) and size.min() > _SHORTEST_BELT_M:
+        if room.contains(shapely.box(*(patch.center - size / 2), *(patch.center + size / 2))):
+            break
+        size[np.abs(patch.velocity).argmax()] *= 0.95
+    return patch.model_copy(update={"size": tuple(size.round(4).tolist())})
 
 
 def _with_yaws(world: World) -> World:
