@@ -40,7 +40,7 @@ def with_cell_gripper(parameters: Mapping[str, Any], given: Collection[str], ski
         return dict(parameters)
     if "max_width" in given and abs(parameters["max_width"] - fingers.opening) > _SAME_WIDTH_M:
         raise InputError(
-            f"parameter 'max_width' is {parameters['max_width']:g}, but the cell's fingers open to {fingers.opening:g}: "
+            f"parameter 'max_width' is {parameters['max_width']:g}, but the cell's opening is {fingers.opening:g}: "
             "correct it, or train on a cell with that tool.opening"
         )
     across = AXES.get(parameters["tool.finger_axis"])
