@@ -60,9 +60,8 @@ def _repeat(args: argparse.Namespace, planner: Planner, memory_file: MemoryFile)
     world = load_world(args.world, task.cell)
     routes = Routes.load(args.routes, planner.task).plan if args.routes else None
     router = make_router(args.strategy, planner.task, memory_file.memory, routes)
-    executor = Executor(
-        planner.task, router, world_targets(world, task.cell), args.repetitions, world_yaws(world, task.cell)
-    )
+    targets, yaws = world_targets(world, task.cell), world_yaws(world, task.cell)
+    executor = Executor(planner.task, router, targets, args.repetitions, yaws, release=planner.task.grasps)
     simulator = task.make_simulator(args.world, args.seed)
 
     with (

@@ -9,6 +9,9 @@ from plangan_core.cmax.estimators import Estimator, Prior, Table
 from plangan_core.cmax.search import Action, Edge, Model, Search, State, search
 from plangan_core.cmax.strategy import Schedule, Strategy, exponential, prefers_cmax
 
+# For a transition that the model gets wrong: its true cost, and the state that it really leads to.
+Recall = Callable[[State, Edge], tuple[float, State]]
+
 _DEFAULT_SCHEDULE = exponential(beta=4, rate=0.5)
 
 
@@ -30,17 +33,21 @@ class Agent:
         model: Model,
         strategy: Strategy,
         *,
-        expansions: int,
+        expansions: float,
         penalty: float,
         schedule: Schedule = _DEFAULT_SCHEDULE,
         discrepancies: Discrepancies | None = None,
         make_values: Callable[[Prior], Estimator] = Table,
         make_q: Callable[[Prior], Estimator] = Table,
         rehearsal: Rehearsal | None = None,
+        recall: Recall | None = None,
     ) -> None:
-        """The defaults give the tabular form. `penalty` must exceed the cost of any route without a loop."""
+        """The defaults give the tabular form. `penalty` must exceed the cost of any route without a loop.
+
+        With `recall`, Q is fitted whenever it is needed, also for a pair that is only like one that was tried.
+        """
         self._model, self._strategy, self._schedule = model, strategy, schedule
-        self._expansions, self._penalty = expansions, penalty
+        self._expansions, self._penalty, self._recall = expansions, penalty, recall
         self.discrepancies = Pairs() if discrepancies is None else discrepancies
         self.values = make_values(model.heuristic)
         self.penalised_values = make_values(model.heuristic)
@@ -53,13 +60,21 @@ class Agent:
 
     def act(self, state: State) -> Action:
         """Choose an action at a state that is not a goal."""
-        searches = self._search_and_fit([state])
+        return self.route(state)[0].action
+
+    def route(self, state: State, searches_at_most: int = 1) -> list[Edge]:
+        """The most promising from a state. Each further search begins from the last one's values, until they settle."""
+        costs = None
+        for _ in range(searches_at_most):
+            searches, before = self._search_and_fit([state]), costs
+            if (costs := [found.cost for (found,) in searches.values()]) == before:
+                break
         choice = self._strategy
         if choice is Strategy.ADAPTIVE:
-            costs = self.penalised_values([state])[0], self.values([state])[0]
-            cautious = prefers_cmax(*costs, self._schedule(self.repetition), self._penalty)
+            values = self.penalised_values([state])[0], self.values([state])[0]
+            cautious = prefers_cmax(*values, self._schedule(self.repetition), self._penalty)
             choice = Strategy.CMAX if cautious else Strategy.CMAXPP
-        return searches[choice][0].route[0].action
+        return searches[choice][0].route
 
     def observe(self, state: State, action: Action, actual: State) -> None:
         edge = self._edge(state, action)
@@ -90,7 +105,12 @@ class Agent:
 
     def _learned_q(self, state: State, edge: Edge) -> float | None:
         pair = state, edge.action
-        return self.q([pair])[0] if pair in self.discrepancies else None
+        if pair not in self.discrepancies:
+            return None
+        if self._recall:
+            self._outcomes[pair] = self._recall(state, edge)
+            self._fit_q([pair])
+        return self.q([pair])[0]
 
     def _modelled_q(self, pair: tuple[State, Action]) -> float:
         edge = self._edge(*pair)

@@ -2,6 +2,7 @@
 
 from plangan_core.cmax import Strategy
 from plangan_core.errors import InputError
+from plangan_core.repetition.carry_router import CarryRouter
 from plangan_core.repetition.memory import Memory
 from plangan_core.repetition.router import CmaxRouter, DirectRouter, Router
 from plangan_core.repetition.waypoints import RoutePlanner, WaypointRouter
@@ -14,5 +15,6 @@ def make_router(strategy: str, task: TaskSpec, memory: Memory, routes: RoutePlan
     """With `routes`, the strategy takes over only where they turn out to be wrong."""
     if strategy not in STRATEGIES:
         raise InputError(f"unknown strategy '{strategy}': the strategies are {', '.join(STRATEGIES)}")
-    router = DirectRouter() if strategy == "none" else CmaxRouter(Strategy(strategy), task, memory)
+    kind = CarryRouter if task.grasps else CmaxRouter
+    router = DirectRouter() if strategy == "none" else kind(Strategy(strategy), task, memory)
     return WaypointRouter(routes, router, task) if routes else router

@@ -1,7 +1,7 @@
 """Follows a router from target to target. Like `Drive`, it never waits: it trades goals for their results."""
 
 from collections.abc import Generator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 
 import numpy as np
@@ -55,6 +55,8 @@ class Executor:
         targets: Sequence[np.ndarray],
         repetitions: int,
         yaws: Sequence[float | None] = (),
+        *,
+        release: bool = False,
     ) -> None:
         """0 repetitions means once through the targets. With no `yaws`, or one of None, any will do."""
         if len(yaws) not in (0, len(targets)):
@@ -64,7 +66,9 @@ class Executor:
         if not 0 <= repetitions <= MAX_REPETITIONS:
             raise InputError(f"repetitions must be at most {MAX_REPETITIONS}, got {repetitions}")
         self._task, self.router, self._repetitions = task, router, repetitions or len(targets)
-        self._goals = [Goal(target, yaw=yaw).resolved(task) for target, yaw in zip_longest(targets, yaws)]
+        self._goals = [
+            Goal(target, yaw=yaw, release=release).resolved(task) for target, yaw in zip_longest(targets, yaws)
+        ]
         self.steps: list[int] = []  # of each finished repetition
         self.current = Repetition(self._goals[0].target, self._goals[0].yaw)
         self._script = self._run()
@@ -94,7 +98,9 @@ class Executor:
                     move = self.router.next_move(result.position, repetition.target)
                 except NoRouteError as error:
                     return Ending(Outcome.UNREACHABLE, str(error))
-                if goal.yaw is not None and not move.pass_through:
+                if self._task.grasps:  # the wrist turns on the way
+                    move = replace(move, yaw=goal.yaw, release=goal.release and not move.pass_through)
+                elif goal.yaw is not None and not move.pass_through:
                     move = with_turn(self._task, move, result.position, goal.yaw)
                 result = yield move
                 repetition.moves.append((move, result))

@@ -45,6 +45,17 @@ class Trial(NamedTuple):
     as_modelled: bool  # it succeeded, and was neither deflected nor slow
 
 
+class Stop(NamedTuple):
+    """Where a carried part was stopped, and the direction that it could not go on in: level, or straight up or down."""
+
+    x: float
+    y: float
+    z: float
+    toward_x: float
+    toward_y: float
+    toward_z: float
+
+
 @dataclass
 class Memory:
     """Facts only: prices are worked out from them, so one memory serves every target and strategy."""
@@ -53,6 +64,7 @@ class Memory:
     bumps: list[ContactPoint] = field(default_factory=list)
     trials: list[Trial] = field(default_factory=list)
     trail: set[tuple[int, int]] = field(default_factory=set)  # cells that the object's centre has been in
+    stops: list[Stop] = field(default_factory=list)
     fresh_bumps: int = 0  # how many of the last bumps a retry still believes in
     retries: RetrySchedule = field(default_factory=RetrySchedule)
     cell: dict[str, Any] | None = field(default=None, compare=False)  # where it was learned; `MemoryFile` sets it
@@ -69,6 +81,9 @@ class Memory:
 
     def add_trial(self, trial: Trial) -> None:
         self.trials = [*self.trials, trial][-_MAX_TRIALS:]
+
+    def add_stop(self, stop: Stop) -> None:
+        self.stops = [*self.stops, stop][-_MAX_BUMPS:]
 
     def hopeful(self, bumps: int) -> "Memory":
         """What a retry believes: the trail, and only so many of the last bumps."""
@@ -97,6 +112,7 @@ class Memory:
             "bumps": self.bumps,
             "trials": self.trials,
             "trail": sorted(self.trail),
+            "stops": self.stops,
             "fresh_bumps": self.fresh_bumps,
             "retries": asdict(self.retries),
         }
@@ -117,7 +133,9 @@ class Memory:
             require_readable(path, content["format_version"], FORMAT_VERSION)
             if content["format_version"] == 1:
                 content = _from_version_1(content)
-            too_many = len(content["bumps"]) > _MAX_BUMPS or len(content["trials"]) > _MAX_TRIALS
+            too_many = (
+                max(len(content["bumps"]), len(content["stops"])) > _MAX_BUMPS or len(content["trials"]) > _MAX_TRIALS
+            )
             if too_many or content["repetitions"] < 0 or not 0 <= content["fresh_bumps"] <= len(content["bumps"]):
                 raise ValueError("its counts are out of range")
             return cls(
@@ -131,6 +149,7 @@ class Memory:
                     for *numbers, succeeded, as_modelled in content["trials"]
                 ],
                 trail={(int(_plausible(x)), int(_plausible(y))) for x, y in content["trail"]},
+                stops=[Stop._make(map(_plausible, each)) for each in content["stops"]],
                 fresh_bumps=int(content["fresh_bumps"]),
                 retries=RetrySchedule(**{key: _plausible(value) for key, value in dict(content["retries"]).items()}),
                 cell=None if content["cell"] is None else dict(content["cell"]),
@@ -145,7 +164,7 @@ class Memory:
 def _from_version_1(content: dict[str, Any]) -> dict[str, Any]:
     """It named no cell, never tried a move again, and took every success for one that went as modelled."""
     trials = [[*numbers, succeeded, succeeded] for *numbers, succeeded in content["trials"]]
-    return content | {"cell": None, "trials": trials, "fresh_bumps": 0, "retries": {}}
+    return content | {"cell": None, "trials": trials, "stops": [], "fresh_bumps": 0, "retries": {}}
 
 
 def _plausible(value: Any) -> Any:

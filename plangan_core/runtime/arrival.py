@@ -67,7 +67,8 @@ class Arrival:
 
     @property
     def arrived(self) -> bool:
-        turned = self.goal.yaw is None or self.angle_error < self.goal.angle_tolerance - _SURE * self._yaw_uncertainty
+        any_yaw = self.goal.yaw is None or (self.goal.pass_through and self._task.grasps)  # it turns on the way
+        turned = any_yaw or self.angle_error < self.goal.angle_tolerance - _SURE * self._yaw_uncertainty
         return turned and not self._hidden and self.distance_m < self.goal.tolerance_m - _SURE * self._uncertainty_m
 
     @property

@@ -29,7 +29,6 @@ _OFF_TABLE_M = 0.003
 _ON_TABLE_M = 0.002  # a target that is no higher is on it
 _PASSING_M, _SAG_M = 0.003, 0.006  # beside an obstacle, and below the height at which it is to be passed
 _BACK_OFF_M = 0.01
-_AHEAD_STEPS = 5  # at most, of a goal that the controller is shown
 _STEEP = 0.7  # of a unit vector's z
 
 
@@ -64,9 +63,7 @@ class CellHandling(Handling):
             self._first_grip = self._grip()
         if slip := self._after_slip(self._grip() - self._first_grip):
             return slip
-        if self._turn_to_goal().shortfall > self._arrival.goal.angle_tolerance / 4 and self._is_over_target(
-            landing=False
-        ):
+        if self._needs_another_grasp() and self._is_over_target(landing=False):
             return self._set_down(self._arrival.target, let_go=True)  # another grasp will do the rest of the turn
         return super().manoeuvre()
 
@@ -78,7 +75,8 @@ class CellHandling(Handling):
             return Failure(
                 Outcome.BLOCKED, message, Contact(gripper.object if self.holding else stall.position, self.holding)
             )
-        if self.holding and (stall.cause is StallCause.OBSTACLE or stall.direction[2] > _STEEP):
+        # An arm that cannot lift the part is not seen to back off, since the table is in the way.
+        if self.holding and (stall.cause is StallCause.OBSTACLE or self._lift_m < _OFF_TABLE_M):
             return self._blocked(stall.direction)
         near = math.dist(gripper.object[:2], stall.position[:2]) < self._reach_m
         if near and not self.holding and stall.direction[2] < -_STEEP and len(self._failed) < _TRIES - 1:
@@ -100,10 +98,8 @@ class CellHandling(Handling):
         way = self._way(part.place, target)
         way = np.array([part.place[:2], target[:2]]) if way is None else way
         lift_m = clearing_lift(self._cell, way, self._cell.carried_radius + _PASSING_M)
-        offset = way[-1] - way[0]
-        level = way[0] + unit(offset) * min(math.hypot(*offset), _AHEAD_STEPS * self._step_m)
         yaw = part.yaw + np.clip(self._turn_to_goal().angle, -2 * short_turn, 2 * short_turn)
-        aim = np.array([*level, max(target[2], self._arrival.rest_height + lift_m), yaw])
+        aim = np.array([*way[-1], max(target[2], self._arrival.rest_height + lift_m), yaw])
         return observation, aim[: self._task.goal_dim], tolerance_m
 
     def steer(self, action: np.ndarray) -> np.ndarray:
@@ -116,9 +112,12 @@ class CellHandling(Handling):
             return action
         action[FINGERS] = -1
         slides = goal.pass_through and self._arrival.target[2] < self._arrival.rest_height + _ON_TABLE_M
-        if self._lift_m < _OFF_TABLE_M and not slides:
-            rise_m = min(self.situation()[1][2] - gripper.object[2], 4 * _OFF_TABLE_M)
-            return np.array([0, 0, rise_m / self._step_m, -1, 0]) if rise_m > _OFF_TABLE_M else action
+        if self._lift_m >= _OFF_TABLE_M:
+            return super().steer(action)
+        if slides:
+            action[2] = 0  # the table bears its weight
+        elif (rise_m := self.situation()[1][2] - gripper.object[2]) > _OFF_TABLE_M:
+            return np.array([0, 0, min(rise_m, 4 * _OFF_TABLE_M) / self._step_m, -1, 0])
         return action
 
     def restrict(self, action: np.ndarray) -> np.ndarray:
@@ -183,6 +182,10 @@ class CellHandling(Handling):
     def _turn_to_goal(self) -> Turn:
         return self._wrist.turn_to_goal(self._part.yaw, goal) if (goal := self._goal) else Turn(0.0, 0.0)
 
+    def _needs_another_grasp(self) -> bool:
+        goal = self._arrival.goal
+        return not goal.pass_through and self._turn_to_goal().shortfall > goal.angle_tolerance / 4
+
     def _way(self, start: np.ndarray, end: np.ndarray) -> np.ndarray | None:
         """(2, 2): a line toward the next turn round the arm's base, as long as all the way; or None."""
         heading = overhead_roadmap(self._cell).heading(start[:2], end[:2])
@@ -229,7 +232,8 @@ class CellHandling(Handling):
 
     def _blocked(self, direction: np.ndarray) -> Failure:
         part = self._cell.part
-        point = self._gripper.object + direction * [part.inner_radius, part.inner_radius, part.height / 2]
+        extent_m = math.hypot(*direction * [part.inner_radius, part.inner_radius, part.height / 2])
+        point = self._gripper.object + extent_m * direction
         cause = "cannot be lifted" if direction[2] > _STEEP else "is blocked"
         return Failure(
             Outcome.BLOCKED, f"the object {cause} near ({point[0]:.2f}, {point[1]:.2f})", Contact(point, True)

@@ -19,7 +19,7 @@ _OVER = 0.7  # length scales from there, within which it is set down
 _LAST_M = 0.004  # above the table, from where it is lowered slowly
 _TOUCH_DOWN_M_S = 0.04
 _PRESS_M = 0.0005
-_DOWN_M = 0.0015  # above the table, at most
+_DOWN_M, _ASKEW_M = 0.0015, 0.007  # above the table, at most
 _SPARE_STEPS = 6
 _OPENING_STEPS = 4
 _CLEAR_M = 0.01  # of the fingertips above the object
@@ -31,13 +31,14 @@ class Handling:
 
     def __init__(self, gripper: Gripper, arrival: Arrival) -> None:
         self._gripper, self._arrival, self._task = gripper, arrival, gripper.task
+        self._landed = False
 
     @property
     def may_end(self) -> bool:
         """If the object is at its target."""
         if self._arrival.goal.release:
             return not self._is_engaged
-        return not (self._lands and self.holding and self._lift_m > self._down_m)
+        return not (self._lands and self.holding and self._lift_m > (_ASKEW_M if self._landed else self._down_m))
 
     @property
     def holding(self) -> bool:
@@ -74,9 +75,18 @@ class Handling:
         return observation, target + _HOVER * scale_m * UP, min(tolerance_m, _HOVER * scale_m / 2)
 
     def steer(self, action: np.ndarray) -> np.ndarray:
-        """The controller's action, with the fingers kept closed on an object that is in the air."""
-        if self.holding and self._lift_m > _CLEAR_M:
-            return np.where(np.arange(len(action)) == FINGERS, -1.0, action)
+        """The controller's action. An object in the air is kept hold of, and one on a route follows its slope."""
+        if not self.holding:
+            return action
+        action, goal = action.astype(float), self._arrival.goal
+        if self._lift_m > _CLEAR_M:
+            action[FINGERS] = -1
+        offset = self.situation()[1][:3] - self._gripper.object
+        way_m, level = math.hypot(*offset[:2]), math.hypot(*action[:2])
+        if (self._lands or goal.pass_through) and way_m > self._gripper.arm.metres_per_action:
+            # It climbs no later than on a straight line, and comes down no sooner.
+            action[2] = max(action[2], level * offset[2] / way_m)
+            action[:3] /= max(1.0, action[2])
         return action
 
     def restrict(self, action: np.ndarray) -> np.ndarray:
@@ -132,17 +142,22 @@ class Handling:
         """Line the object up just above the table at (x, y), and lower it slowly. Only then may the fingers open."""
         gripper, step_m = self._gripper, self._gripper.arm.metres_per_action
         on_table = np.append(place[:2], self._arrival.rest_height)
-        above = on_table + _LAST_M * UP
+        above = on_table + UP * np.clip(self._lift_m, 0, _LAST_M)  # one that is on the table may be too heavy to lift
         for _ in range(round(2 * math.dist(above, gripper.object) / step_m) + _SPARE_STEPS):
             if not self.holding or self._is_lined_up(on_table + UP * np.clip(self._lift_m, 0, _LAST_M)):
                 break
             yield self._carry_to(above)
         speed = _TOUCH_DOWN_M_S * self._task.control_period_s / step_m * gripper.arm.position_gain
+        before_m = math.inf
         for _ in range(2 * _SPARE_STEPS):
             if not self.holding:
                 return None
-            if self._lift_m < self._down_m:
+            # One that hangs askew meets the table with an edge, while its centre is a little higher.
+            stopped = before_m - _PRESS_M < self._lift_m < _ASKEW_M and gripper.state.one_step_on
+            if stopped or self._lift_m < self._down_m:
+                self._landed = True
                 return (yield from self._let_go()) if let_go else None
+            before_m = self._lift_m
             yield self._carry_to(on_table - _PRESS_M * UP, speed)
         contact = Contact(gripper.object - UP * self._task.length_scale_m / 2, by_object=True)
         return Failure(Outcome.BLOCKED, f"the object stops {self._lift_m:.3f} m above the table, still held", contact)

@@ -1,7 +1,5 @@
 """A cell's arm in MuJoCo. Inverse kinematics turn the tool's velocity into targets for a servo at each joint."""
 
-import math
-
 import mujoco
 import numpy as np
 
@@ -18,6 +16,7 @@ _DAMPING_S = 0.06  # over the stiffness
 _LAG_S = 0.02  # what is left of that with the velocity fed forward
 _ROTOR_S2 = 0.015  # inertia, over the effort: as of geared motors, and enough to keep a saturated servo stable
 _MAX_FOLLOWING_ERROR_M = 0.05
+_GEAR_FRICTION = 0.2  # of a torque limit that a world sets
 _TRANSFER_STEP_M = 0.05
 
 
@@ -31,11 +30,14 @@ class JointServo:
         tip = add_arm(scene, cell.arm, cell.tool)
         scenes.add_pedestal(scene, cell.arm)
         for joint in cell.arm.joints:
-            stiffness = joint.max_effort / _SATURATES_AT
-            scene.joint(joint.name).armature = _ROTOR_S2 * joint.max_effort
+            stiffness, effort = joint.max_effort / _SATURATES_AT, joint.max_effort
+            if world.max_torque and world.max_torque < effort:
+                # Its gears' friction holds a load that it cannot lift, so that the arm stalls and does not fall.
+                scene.joint(joint.name).frictionloss = _GEAR_FRICTION * world.max_torque
+                effort = (1 + _GEAR_FRICTION) * world.max_torque
+            scene.joint(joint.name).armature = _ROTOR_S2 * effort
             servo = scene.add_actuator(target=joint.name, trntype=mujoco.mjtTrn.mjTRN_JOINT)
             servo.set_to_position(kp=stiffness, kv=stiffness * _DAMPING_S)
-            effort = min(joint.max_effort, world.max_torque or math.inf)
             servo.forcerange = -effort, effort
         scenes.add_tool(scene, tip, cell.tool)
         self.model = scene.compile()

@@ -1,5 +1,6 @@
 """World files: what the simulator has and the model was never told. Only the simulator reads them."""
 
+import math
 from collections.abc import Sequence
 from itertools import cycle
 from pathlib import Path
@@ -21,6 +22,8 @@ MAX_PARTS = 100
 
 # What the shipped worlds are drawn for: the middle of their route, the radius that holds their part, and its mass.
 _DRAWN_ABOUT, _DRAWN_RADIUS_M, _DRAWN_MASS_KG = np.array([1.34, 0.75]), 0.035, 2.0
+# And with a gripper: the radius of its hand, that hand's top over the table, its force, and the way from the base.
+_DRAWN_HAND_M, _DRAWN_STACK_M, _DRAWN_FORCE_N, _DRAWN_FROM_BASE_M = 0.052, 0.14, 40.0, 0.5
 _LEAST_SCALE = 0.3
 _SHORTEST_BELT_M = 0.01
 _ON_BELT_M = 0.01  # from its height at rest, so that a part that is lifted stays behind
@@ -56,6 +59,10 @@ class World(Schema):
     patches: tuple[Patch, ...] = Field(default=(), max_length=MAX_PARTS)
     cube_mass: Number | None = Field(default=None, ge=0.01, le=100)  # kg, of any part; None is its own
     max_torque: Number | None = Field(default=None, ge=0.1, le=1000)  # newton metres, of each of a cell's joints
+
+    @property
+    def is_for_carrying(self) -> bool:
+        return bool(self.max_torque or any(wall.bottom for wall in self.walls))
 
     def why_part_cannot_stand(self, cell: Cell, pose: np.ndarray | Sequence[float]) -> str | None:
         """At (x, y, yaw), or at (x, y) with a yaw of 0."""
@@ -108,6 +115,10 @@ def load_world(name_or_file: str | Path, cell: Cell) -> World:
     if not path.exists():
         raise InputError(f"'{name_or_file}' is neither a file nor a shipped world ({', '.join(shipped)})")
     world = validate(World, read_yaml(path, drop_empty=True), str(path))
+    if path in shipped.values() and world.is_for_carrying and not cell.grasp:
+        raise InputError(f"the world '{path.stem}' is for a cell with `skill: pick_and_place`")
+    if world.max_torque and not cell.arm:
+        raise InputError(f"{path}: max_torque: only the joints of a cell's arm can be limited")
     if cell.reach and path in shipped.values():
         world = _fitted(world, cell, path.stem)
     for key in ("walls", "patches"):
@@ -141,14 +152,19 @@ def _fitted(world: World, cell: Cell, name: str) -> World:
     roomy = largest_piece(free_space(cell).roomy)
     centroid = roomy.centroid if roomy.contains(roomy.centroid) else shapely.point_on_surface(roomy)
     middle, radius_m = shapely.get_coordinates(centroid)[0], cell.part.radius
-    for scale in np.linspace(max(1.0, radius_m / _DRAWN_RADIUS_M), _LEAST_SCALE, 20):
+    usual_scale = cell.carried_radius / _DRAWN_HAND_M if cell.grasp else radius_m / _DRAWN_RADIUS_M
+    for scale in np.linspace(max(1.0, usual_scale), _LEAST_SCALE, 20):
         for axes in ([0, 1], [1, 0]):
             fitted = _transformed(world, middle, scale, axes, cell.part.mass / _DRAWN_MASS_KG)
             walls = shapely.union_all(
-                [footprint(Obstacle(center=each.center, size=each.size)) for each in fitted.walls]
+                [footprint(Obstacle(center=each.center, size=each.size)) for each in fitted.walls if not each.bottom]
             )
             stops = shapely.multipoints([fitted.start, *(fitted.targets or ())])
-            if shapely.contains(shapely.get_parts(roomy - walls.buffer(radius_m + cell.tool.diameter)), stops).any():
+            if cell.grasp:  # its way may lead over the walls
+                fitted, rooms = _for_gripper(fitted, world, cell, middle), [roomy - walls.buffer(cell.carried_radius)]
+            else:
+                rooms = shapely.get_parts(roomy - walls.buffer(radius_m + cell.tool.diameter))
+            if shapely.contains(rooms, stops).any():
                 fitted = fitted.model_copy(update={"patches": tuple(_ending_in(roomy, p) for p in fitted.patches)})
                 return _with_yaws(fitted) if cell.angle_tolerance else fitted
     raise InputError(f"the shipped world '{name}' does not fit within this cell's reach: write a world file for it")
@@ -162,6 +178,20 @@ def _ending_in(room: shapely.Polygon, patch: Patch) -> Patch:
             break
         size[np.abs(patch.velocity).argmax()] *= 0.95
     return patch.model_copy(update={"size": tuple(size.round(4).tolist())})
+
+
+def _for_gripper(fitted: World, drawn: World, cell: Cell, middle: np.ndarray) -> World:
+    """A shelf keeps its height over the hand, and a load its share of the grip and of the way from the arm's base."""
+    assert cell.arm is not None
+    assert cell.tool.fingers is not None
+    rise_m = cell.part.height + cell.tool.length - _DRAWN_STACK_M
+    walls = [wall.model_copy(update={"bottom": wall.bottom and wall.bottom + rise_m}) for wall in fitted.walls]
+    changes: dict[str, object] = {"walls": tuple(walls)}
+    if drawn.max_torque and drawn.cube_mass:
+        grip_share = cell.tool.fingers.force / _DRAWN_FORCE_N
+        way_share = math.dist(middle, cell.arm.joints[0].anchor[:2]) / _DRAWN_FROM_BASE_M
+        changes |= {"cube_mass": drawn.cube_mass * grip_share, "max_torque": drawn.max_torque * grip_share * way_share}
+    return fitted.model_copy(update=changes)
 
 
 def _with_yaws(world: World) -> World:
