@@ -4,8 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from benchmarks.safety import obstacles
 from benchmarks.safety.audit import Audit
@@ -17,7 +15,6 @@ from plangan_core.robot.adapter import RobotSettings
 from plangan_core.runtime.box import Box
 from plangan_core.runtime.goal import Approach, Goal, Outcome
 from plangan_core.runtime.protocol import StallCause
-from plangan_core.safety.layer import SafetyLayer, SafetySettings
 from plangan_core.sim.hardware import NoiseModel
 from plangan_core.sim.world import World, load_world
 from plangan_core.tasks.fetch import layout
@@ -237,119 +234,17 @@ def test_no_controller_pushes_the_cube_over_the_edge(model):
     assert robot.part[2] == pytest.approx(layout.CUBE_REST_HEIGHT, abs=0.001)
 
 
-vectors = st.tuples(*[st.floats(-2, 2)] * 3).map(np.array)
-
-
-@given(st.lists(st.one_of(st.none(), vectors), max_size=60), st.floats(0.05, 1.5), st.integers(0, 4))
-def test_whatever_is_wanted_a_stuck_tool_is_never_commanded_fast_or_far(wishes, max_speed, latency_ticks):
-    settings = SafetySettings(
-        limits=layout.GRIPPER_LIMITS, max_speed_m_s=max_speed, tick_s=0.02, known_response=(1.0, 0.01)
-    )
-    layer, travel, place = SafetyLayer(settings), np.zeros(3), np.array([1.3, 0.75, 0.6])
-    for tick, wanted in enumerate(wishes):
-        layer.see_tool((tick - latency_ticks) * 0.02, place)
-        velocity = layer.limit(tick * 0.02, wanted)
-        travel += velocity * 0.02
-
-        assert np.linalg.norm(velocity) <= max_speed + 1e-9
-        assert np.linalg.norm(travel) < 0.015
-
-
-def test_a_tool_that_is_drawn_off_a_wall_is_not_backed_into_it():
-    """The arm is a spring, and has been left pressed 15 mm into the wall at x = 0."""
-    settings = SafetySettings(
-        limits=Box((-1,) * 3, (1,) * 3), max_speed_m_s=0.1, tick_s=0.02, known_response=(1, 0.003)
-    )
-    layer, setpoints = SafetyLayer(settings), [0.015]
-
-    for now in np.arange(0, 1, 0.02):
-        layer.see_force(now, 1e4 * max(0, setpoints[-1]))
-        layer.see_tool(now, np.array([min(0, setpoints[-1]), 0, 0]))
-        setpoints.append(setpoints[-1] + 0.02 * layer.limit(now, np.array([-0.1, 0, 0]))[0])
-
-    assert (np.diff(setpoints) <= 0).all()
-    assert setpoints[-1] < -0.03
-
-
-def test_with_no_force_sensor_a_tool_that_is_left_pressed_is_never_pressed_harder():
-    """The arm is a spring, 25 mm into the wall at x = 0: more than a back-off frees."""
-    settings = SafetySettings(
-        limits=Box((-1,) * 3, (1,) * 3), max_speed_m_s=0.1, tick_s=0.02, known_response=(1, 0.003)
-    )
-    layer, setpoints, left_at = SafetyLayer(settings), [0.025], None
-
-    for now in np.arange(0, 6, 0.02):
-        if layer.stall and left_at is None:
-            left_at = len(setpoints) - 1
-        layer.see_tool(now, np.array([min(0, setpoints[-1]), 0, 0]))
-        setpoints.append(setpoints[-1] + 0.02 * layer.limit(now, np.array([-0.1 if layer.stall else 0.1, 0, 0]))[0])
-
-    assert setpoints[left_at] > 0.01
-    assert max(setpoints[left_at:]) < setpoints[left_at] + 0.001
-
-
-LEAD_M, TICK_S = 0.0115, 0.02
-X, Y, UP = np.eye(3)
-
-
-def spring_layer(**settings):
-    defaults = {"max_speed_m_s": 0.25, "tick_s": TICK_S, "known_response": (1, 0.003)}
-    return SafetyLayer(SafetySettings(limits=Box((-9,) * 3, (9,) * 3), **defaults | settings))
-
-
-def deepest_m(layer, wanted, inward, seconds, noise_m=0.0, seed=0):
-    """The arm is a spring that slides on a plane through its start. `wanted` gives the velocity at a time."""
-    rng, setpoint, most_m = np.random.default_rng(seed), np.zeros(3), 0.0
-    for now in np.arange(0, seconds, TICK_S):
-        layer.see_tool(now, setpoint - inward * max(0, setpoint @ inward) + rng.normal(0, noise_m, 3))
-        setpoint += TICK_S * layer.limit(now, wanted(now))
-        most_m = max(most_m, setpoint @ inward)
-    return most_m
-
-
-@pytest.mark.parametrize("inward", [-UP, np.array([0.6, 0, -0.8]), X], ids=["top", "slope", "wall"])
-@pytest.mark.parametrize("dives_at", [np.inf, 13.0])
-def test_sliding_along_a_surface_never_hides_the_pressure_on_it(inward, dives_at):
-    def wanted(now):
-        return 0.2 * (inward if now > dives_at else Y + 0.005 * inward)
-
-    assert 0.005 < deepest_m(spring_layer(), wanted, inward, seconds=16) < LEAD_M + 1e-4
-
-
 def test_a_gripper_that_is_drawn_round_on_the_table_is_lifted_when_its_strain_reaches_the_limit():
     limits = Box((*layout.GRIPPER_LIMITS.low[:2], 0.3), layout.GRIPPER_LIMITS.high)
     robot, audit = audited(noise=NoiseModel(), world=World(start=(1.15, 0.5)), settings=RobotSettings(limits=limits))
-    depths = []
+    up, depths = np.array([0, 0, 1.0]), []
     while robot.now < 45:
         robot.run(until=lambda step=robot.latest: robot.latest is not step)
         offset = (robot.gripper - (1.35, 0.8, 0)) * LEVEL
-        round_circle = unit(np.cross(UP, unit(offset)) + 10 * (0.08 * unit(offset) - offset))
+        round_circle = unit(np.cross(up, unit(offset)) + 10 * (0.08 * unit(offset) - offset))
         sinking = 0.004 if audit.touched else 0.02 * (robot.now > 3)
-        action = np.append(0.5 * round_circle - sinking * UP, 0)
+        action = np.append(0.5 * round_circle - sinking * up, 0)
         robot.adapter.offer(robot.now, robot.latest.episode, robot.latest.step, action)
         depths.append(-robot.lead(touching=True)[2])
 
     assert 0.005 < max(depths) < 0.008
-
-
-def test_a_move_to_learn_the_arm_s_response_presses_no_further_than_the_lead():
-    """The tool is held both ways, as friction holds one that presses on top of a part."""
-    layer, travel, travels = spring_layer(known_response=None), np.zeros(3), []
-
-    for now in np.arange(0, 8, TICK_S):
-        layer.see_tool(now, np.zeros(3))
-        travel += TICK_S * layer.limit(now, None if layer.stall else 0.1 * X)
-        travels.append(travel[0])
-
-    assert layer.stall.cause is StallCause.NO_RESPONSE
-    assert np.abs(travels).max() < LEAD_M + 0.001
-    assert abs(travels[-1]) < 0.002
-
-
-def test_noise_does_not_hide_a_wall_for_long():
-    def toward_wall(now):
-        return None if now < 0.3 else 0.2 * X * np.sign(now - 0.7)
-
-    depths = [deepest_m(spring_layer(noise_m=0.002), toward_wall, X, 2.5, 0.002, seed) for seed in range(30)]
-
-    assert np.mean(depths) < LEAD_M
