@@ -86,10 +86,13 @@ class Prober:
     def _investigate(self, behind: np.ndarray, heading: np.ndarray) -> _Behaviour[None]:
         """Back off, and try the same way again slowly. If that fails too, back off again and report a stall."""
         monitor, limits, force = self._monitor, self._limits, self._force
+        # Noise can make a tool seem to have sunk, and a back-off downward would rub, which passes for a low gain.
+        if not monitor.response.learned and heading[2] <= 0 < behind[2]:
+            behind = behind * LEVEL
         place, direction = monitor.steady_position, _direction(behind, heading)
         came_free = yield from self._back_off(behind, direction, heading)
         if not monitor.response.learned:
-            came_free = yield from self._learn_response(place, direction)
+            came_free = yield from self._learn_response(place, _level_if_rising(heading))
             monitor.clear()
         cause = StallCause.OBSTACLE if force.touching else StallCause.NO_RESPONSE
         if force.untouched(limits.now) and monitor.response.learned:  # a stretched arm is slow to come back too
@@ -154,9 +157,7 @@ class Prober:
         monitor, limits, force = self._monitor, self._limits, self._force
         place, pressed = monitor.steady_position, behind + monitor.unseen(limits.now)
         force_before_n = force.force_n
-        # A tool that is held as it rises is more likely caught by friction on what is below it than by anything above.
-        if _RISING[0] < direction[2] < _RISING[1]:
-            direction = unit(direction * LEVEL)
+        direction = _level_if_rising(direction)
         # A retreat that a limit cuts short would pass for an arm that does not obey. The way that it came is open.
         if math.hypot(*(-2 * _BACK_OFF_M * direction).clip(*limits.room())) < 1.5 * _BACK_OFF_M:
             direction = heading
@@ -225,6 +226,11 @@ class Prober:
     def _averaging_s(self) -> float:
         """For the noise to even out, and a lagging arm to catch up."""
         return self._monitor.response.lag_s + 100 * self._monitor.scatter_m
+
+
+def _level_if_rising(direction: np.ndarray) -> np.ndarray:
+    """A tool that is held as it rises is more likely caught by friction on what is below it than by anything above."""
+    return unit(direction * LEVEL) if _RISING[0] < direction[2] < _RISING[1] else direction
 
 
 def _direction(behind: np.ndarray, heading: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks.safety import obstacles
+from benchmarks.safety import obstacles, slides
 from benchmarks.safety.audit import Audit
 from benchmarks.safety.clear_table import PICK, SETUPS, chain
 from benchmarks.safety.panda import PandaSettings
@@ -248,3 +248,8 @@ def test_a_gripper_that_is_drawn_round_on_the_table_is_lifted_when_its_strain_re
         depths.append(-robot.lead(touching=True)[2])
 
     assert 0.005 < max(depths) < 0.008
+
+
+@pytest.mark.parametrize("seed", [11, 18, 37])
+def test_a_panda_that_rubs_the_table_before_its_gain_is_learned_does_not_dig_in(seed):
+    assert 0.004 < slides.rub(seed) < 0.015

@@ -110,3 +110,19 @@ def test_noise_does_not_hide_a_wall_for_long():
     depths = [deepest_m(spring_layer(noise_m=0.002), toward_wall, X, 2.5, 0.002, seed) for seed in range(30)]
 
     assert np.mean(depths) < LEAD_M
+
+
+def test_no_retreat_presses_a_tool_down_on_what_it_rubs():
+    """The tool comes down to a surface at a slant and sticks to it, and noise makes it seem to have sunk in."""
+    layer, setpoint, heights = spring_layer(known_response=None), np.zeros(3), []
+
+    for now in np.arange(0, 4, TICK_S):
+        place = setpoint.clip((-1, -1, 0), (0, 1, 1)) - 0.0015 * UP * (0 < now < 0.2)
+        layer.see_tool(now, place)
+        velocity = layer.limit(now, 0.1 * X - 0.01 * UP)
+        setpoint += TICK_S * velocity
+        if velocity[0] < 0 and not layer.stall:
+            heights.append(setpoint[2])
+
+    assert layer.stall.cause is StallCause.OBSTACLE
+    assert min(heights) > -0.002
