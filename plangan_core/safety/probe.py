@@ -113,7 +113,7 @@ class Prober:
     def _probe_along(self, heading: np.ndarray, stopped_at_m: float) -> _Behaviour[np.ndarray | None]:
         """How far the tool is held back, if it is. It goes on only while commands come, so it stops when they do."""
         monitor, limits, force = self._monitor, self._limits, self._force
-        short_since, overloaded_s, overloaded_at_m = math.inf, 0.0, math.inf
+        short_since, overloaded_s, overloaded_at_m, returning = math.inf, 0.0, math.inf, True
         while (uncommanded_s := limits.now - self.wanted_at) < _PROBE_PATIENCE_S:
             resisted = self.resistance(heading, _STALLED_M)
             short_since = math.inf if resisted is None else min(short_since, limits.now)
@@ -128,9 +128,12 @@ class Prober:
             velocity = limits.within_workspace(heading * _PROBE_SPEED_M_S)
             at_limit = velocity @ heading < 0.1 * _PROBE_SPEED_M_S
             beyond_m, margin_m = along_m - stopped_at_m, _PAST_M + 2 * monitor.scatter_m
-            if at_limit or abs(beyond_m) > margin_m:  # the way back to the stop is free too
+            passed = at_limit or beyond_m > margin_m
+            # The way back to the stop was free too, but only a tool that gets there has shown it.
+            if passed or (returning and beyond_m > -margin_m):
                 monitor.response.confirm(limits.now, quarantine_s=0.0)
-            if at_limit or beyond_m > margin_m:
+                returning = False
+            if passed:
                 return None
             waiting = uncommanded_s or force.overloaded
             lead_m = LOADED_LEAD_M - min(monitor.scatter_m, _PROBE_NOISE_ALLOWANCE_M)

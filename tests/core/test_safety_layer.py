@@ -126,3 +126,18 @@ def test_no_retreat_presses_a_tool_down_on_what_it_rubs():
 
     assert layer.stall.cause is StallCause.OBSTACLE
     assert min(heights) > -0.002
+
+
+def test_a_probe_that_is_held_on_its_way_back_teaches_no_gain():
+    """The arm has a gain of 0.5. Its tool can be drawn back and never pushed on, as a finger that wedges."""
+    layer, setpoint_m, place_m, leads = spring_layer(known_response=None), 0.0, 0.0, []
+
+    for now in np.arange(0, 5, TICK_S):
+        layer.see_tool(now, place_m * X)
+        setpoint_m += 0.5 * TICK_S * layer.limit(now, None if layer.stall else 0.1 * X)[0]
+        place_m = min(place_m, setpoint_m)
+        leads.append(setpoint_m - place_m)
+
+    assert layer.stall.cause is StallCause.OBSTACLE
+    assert layer.monitor.response.gain == pytest.approx(0.5, abs=0.01)
+    assert max(leads) < LEAD_M
