@@ -23,6 +23,7 @@ _RISING = (0.2, 0.95)  # of a unit vector's z: upward, but not straight up
 _RETURN_SHARE = 0.5  # of a back-off that did not free the tool
 _LONGEST_RETREAT_M = 0.018
 _LEAST_RETREAT_M = 0.0005  # of room in the lead, that is worth going on for
+_FOLLOWED_M, _CLEARLY_FOLLOWED_M = 0.0025, 0.0075  # by the tool, of the move that learns the arm's response
 _UNKNOWN_LAG_S = 0.2  # waited for an arm whose own has not been learned
 _PROBE_SPEED_M_S = 0.15
 _RETREAT_SPEED_M_S = 0.5
@@ -92,7 +93,9 @@ class Prober:
         place, direction = monitor.steady_position, _direction(behind, heading)
         came_free = yield from self._back_off(behind, direction, heading)
         if not monitor.response.learned:
-            came_free = yield from self._learn_response(place, _level_if_rising(heading))
+            if not came_free:  # the back-off has used up the lead, which the next move needs
+                yield from self._retreat(limits.strained_lead())
+            came_free = yield from self._learn_response(_level_if_rising(heading))
             monitor.clear()
         cause = StallCause.OBSTACLE if force.touching else StallCause.NO_RESPONSE
         if force.untouched(limits.now) and monitor.response.learned:  # a stretched arm is slow to come back too
@@ -141,19 +144,30 @@ class Prober:
         yield from self._retreat(limits.lead())
         return None
 
-    def _learn_response(self, place: np.ndarray, heading: np.ndarray) -> _Behaviour[bool]:
+    def _learn_response(self, heading: np.ndarray) -> _Behaviour[bool]:
         """A sluggish arm cannot be told from a stopped one until it has been seen in free space, such as behind it."""
-        response = self._monitor.response
+        monitor, limits, response = self._monitor, self._limits, self._monitor.response
         yield from self._rest(_UNKNOWN_LAG_S)
         response.discard()
-        yield from self._rest(_UNKNOWN_LAG_S)
-        yield from self._retreat(heading * _LONGEST_RETREAT_M)
-        yield from self._rest(2 * _UNKNOWN_LAG_S)  # only the stop tells a low gain from a long lag
-        if moved := self._away_m(place, heading) > _BACK_OFF_M:  # an arm that is switched off has no gain to learn
-            response.confirm(self._limits.now, quarantine_s=0.0)
+        travel = response.travel(limits.now)
+        away_m, least_m = (yield from self._follows_m(heading * _LONGEST_RETREAT_M)), max(_FOLLOWED_M, monitor.noise_m)
+        # Noise blurs the gain of an arm that went only a little way. Going over the same way presses no further.
+        if least_m / 2 < away_m < _CLEARLY_FOLLOWED_M:
+            way = travel - response.travel(limits.now)
+            yield from self._retreat(-way)
+            away_m = (away_m + (yield from self._follows_m(way))) / 2
+        if moved := away_m > least_m:  # an arm that is switched off has no gain to learn
+            response.confirm(limits.now, quarantine_s=0.0)
         else:  # or the move was pressure on something behind it
-            yield from self._retreat(self._limits.strained_lead())
+            yield from self._retreat(limits.strained_lead())
         return moved
+
+    def _follows_m(self, way: np.ndarray) -> _Behaviour[float]:
+        """How far the tool goes with a retreat, from rest to rest."""
+        start = yield from self._resting_place(_UNKNOWN_LAG_S)
+        yield from self._retreat(way)
+        end = yield from self._resting_place(2 * _UNKNOWN_LAG_S)  # only the stop tells a low gain from a long lag
+        return float((start - end) @ unit(way))
 
     def _back_off(self, behind: np.ndarray, direction: np.ndarray, heading: np.ndarray) -> _Behaviour[bool]:
         """Until the tool is seen to come away, which alone shows that the force is off. Say whether it did."""
@@ -225,6 +239,14 @@ class Prober:
         ends_at = self._limits.now + seconds
         while self._monitor.seen_at < ends_at:
             yield _STILL
+
+    def _resting_place(self, seconds: float) -> _Behaviour[np.ndarray]:
+        """Rest, and give the mean of where the tool was seen meanwhile."""
+        places = [self._monitor.steady_position]
+        for velocity in self._rest(seconds):
+            yield velocity
+            places.append(self._monitor.steady_position)
+        return np.array(places).mean(axis=0)
 
     def _averaging_s(self) -> float:
         """For the noise to even out, and a lagging arm to catch up."""

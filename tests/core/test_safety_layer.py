@@ -5,6 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchmarks.safety import slides
+from benchmarks.safety.robots import NOISY
+from benchmarks.safety.spring import Plane, SpringArm
 from plangan_core.runtime.box import Box
 from plangan_core.runtime.protocol import StallCause
 from plangan_core.safety.layer import SafetyLayer, SafetySettings
@@ -141,3 +144,10 @@ def test_a_probe_that_is_held_on_its_way_back_teaches_no_gain():
     assert layer.stall.cause is StallCause.OBSTACLE
     assert layer.monitor.response.gain == pytest.approx(0.5, abs=0.01)
     assert max(leads) < LEAD_M
+
+
+def test_a_noisy_arm_with_a_low_gain_is_learned_and_does_not_stall():
+    layers = [slides.weak_arm(seed).layer for seed in range(0, 24, 2)]
+
+    assert not any(layer.stall for layer in layers)
+    assert [layer.monitor.response.gain for layer in layers] == pytest.approx([0.25] * 12, abs=0.03)
