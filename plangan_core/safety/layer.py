@@ -42,6 +42,7 @@ class SafetyLayer:
         self._force = ForceMonitor(settings.max_force_n, settings.touch_force_n)
         self._limits = Limits(self.monitor, settings.limits, settings.max_speed_m_s, settings.tick_s)
         self._prober = Prober(self.monitor, self._limits, self._force)
+        self._simulated = settings.known_response is not None
         self._force_on_way_n = 0.0  # averaged over the motion in `_way`
         self.restart()
 
@@ -144,4 +145,5 @@ class SafetyLayer:
         self._way = kept * self._way + move
         # A loaded tool has sunk into what it presses, which no shortfall shows.
         lead_m = min(limits.max_lead_m, LOADED_LEAD_M) if self._force.loaded else limits.max_lead_m
-        return limits.within_lead(velocity, limits.top_speed_m_s, lead_m)
+        # An arm that loses a command keeps to the one before, so a dash up to the lead could carry it far beyond.
+        return limits.within_lead(velocity, limits.top_speed_m_s if self._simulated else limits.even_speed_m_s, lead_m)

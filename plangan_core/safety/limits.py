@@ -42,6 +42,11 @@ class Limits:
         return min(self.top_speed_m_s, _CRUISE_SHARE * self.max_lead_m / (self._monitor.response.gain * self.blind_s))
 
     @property
+    def even_speed_m_s(self) -> float:
+        """The highest that a free tool can keep up, with all of its lead."""
+        return min(self.top_speed_m_s, self.safe_speed_m_s / _CRUISE_SHARE)
+
+    @property
     def max_lead_m(self) -> float:
         return max(_LEAST_LEAD_M, MAX_LEAD_M - 4.5 * self._monitor.scatter_m)
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from benchmarks.safety import slides
 from benchmarks.safety.robots import NOISY
-from benchmarks.safety.spring import Plane, SpringArm
+from benchmarks.safety.spring import NOTHING, SpringArm
 from plangan_core.runtime.box import Box
 from plangan_core.runtime.protocol import StallCause
 from plangan_core.safety.layer import SafetyLayer, SafetySettings
@@ -151,3 +151,16 @@ def test_a_noisy_arm_with_a_low_gain_is_learned_and_does_not_stall():
 
     assert not any(layer.stall for layer in layers)
     assert [layer.monitor.response.gain for layer in layers] == pytest.approx([0.25] * 12, abs=0.03)
+
+
+def test_an_arm_that_loses_commands_is_driven_evenly_however_fast_it_is_asked_to_go():
+    arm, speeds = SpringArm(NOISY, NOTHING, seed=0), []
+    arm.run(lambda _: 0.05 * X, 3)
+
+    for _ in range(100):
+        before = arm.setpoint
+        arm.run(lambda _: X, TICK_S)
+        speeds.append(np.linalg.norm(arm.setpoint - before) / TICK_S / arm.layer.safe_speed_m_s)
+
+    assert max(speeds) < 1.2
+    assert np.mean(speeds) > 0.7
