@@ -29,6 +29,8 @@ class Calibrate(RobotBridge):
     def _settings_from(self, parameters: Mapping[str, Any]) -> RobotSettings:
         if self._task.cell is None:
             raise InputError("calibration needs a cell: give `model` a run that was trained on a cell file")
+        if self._task.grasps:
+            raise InputError("calibration pushes the part with a rod: give `model` a run of a cell with `skill: push`")
         if not parameters["out"]:
             raise InputError("set 'out' to the parameter file to write")
         self._out = Path(parameters["out"]).expanduser()

@@ -35,9 +35,13 @@ class CarryLattice:
 
     def __init__(self, task: TaskSpec, target: np.ndarray) -> None:
         assert task.arm is not None
-        self._task, self._target = task, target
+        self._task, self.target = task, target
+        part = task.cell and task.cell.part
+        self.part_width_m = part.radius + part.inner_radius if part else 1.2 * task.length_scale_m
         self._step = task.arm.metres_per_action / task.arm.position_gain / _UNIT_M
         rest_height, top = task.workspace.low[2], task.workspace.high[2]
+        # The place of a cell's arm, at the height of a part at rest.
+        self.base = np.append(task.cell.arm.joints[0].anchor[:2], rest_height) if task.cell and task.cell.arm else None
         ceiling = top if task.cell else min(top, max(rest_height + _USUAL_CEILING_M, target[2]))
         self._heights = np.array([rest_height + lift for lift in _LIFTS_M if rest_height + lift <= ceiling])
         self._table = place_of(np.array([0, 0, rest_height + _LIFTS_M[1] / 4]))[2]
@@ -74,11 +78,11 @@ class CarryLattice:
         return ((1 - _STRAIGHTNESS) * max(level, rise) + _STRAIGHTNESS * math.hypot(level, rise)) / self._step
 
     def _index(self, point: np.ndarray) -> tuple[int, int, int]:
-        x, y = np.rint((point - self._target)[:2] / SPACING_M).astype(int).tolist()
+        x, y = np.rint((point - self.target)[:2] / SPACING_M).astype(int).tolist()
         return x, y, int(np.abs(self._heights - point[2]).argmin())
 
     def _place(self, index: tuple[int, ...]) -> Place:
-        return place_of(np.append(self._target[:2] + SPACING_M * np.array(index[:2]), self._heights[index[2]]))
+        return place_of(np.append(self.target[:2] + SPACING_M * np.array(index[:2]), self._heights[index[2]]))
 
     def _accepts(self, place: Place) -> bool:
         """Whether a goal may lie there."""

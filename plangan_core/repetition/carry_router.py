@@ -1,6 +1,7 @@
 """The CMAX family for a part that is carried: over, round or under what the model does not know."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from plangan_core.cmax import Agent, Strategy, exponential
 from plangan_core.repetition.carry_lattice import CarryLattice, place_of, point_of
 from plangan_core.repetition.memory import Memory, Stop
 from plangan_core.repetition.router import Router, Sketch
-from plangan_core.repetition.stops import Plates, met, stop_of
+from plangan_core.repetition.stops import Plates, stop_of
 from plangan_core.runtime.goal import Approach, Goal, Outcome, Result
 from plangan_core.runtime.spec import TaskSpec
 
@@ -26,8 +27,9 @@ _TARGETS_KEPT = 16
 class CarryRouter(Router):
     def __init__(self, strategy: Strategy, task: TaskSpec, memory: Memory) -> None:
         self._strategy, self._task, self._memory = strategy, task, memory
-        self._lattices: dict[bytes, CarryLattice] = {}  # by target
-        self._agents: dict[bytes, tuple[Agent, Plates]] = {}
+        self._lattices = lru_cache(_TARGETS_KEPT)(lambda target: CarryLattice(task, np.array(target)))
+        self._agents = lru_cache(_TARGETS_KEPT)(self._make_agent)  # values hold while the stops stay the same
+        self._lattice: CarryLattice | None = None  # of the latest move
         self._ahead = np.empty((0, 3))
         self._steps: int | None = None  # of this repetition, once it has begun
         self._retrying = self._failed = False
@@ -38,25 +40,26 @@ class CarryRouter(Router):
             self._steps, self._retrying = 0, self._memory.retries.due
         if self._task.goals.reached(position, target) and not self._failed:
             return Goal(target)
-        agent, plates = self._agent(target)
+        self._lattice = lattice = self._lattices(tuple(target))
+        agent, plates = self._agents(lattice, () if self._retrying else tuple(self._memory.stops))
         agent.repetition, start = self._memory.repetitions + 1, place_of(position)
-        route = [] if self._lattices[target.tobytes()].is_goal(start) else agent.route(start, _SEARCHES)
+        route = [] if lattice.is_goal(start) else agent.route(start, _SEARCHES)
         self._ahead = point_of(np.reshape([edge.successor for edge in route], (-1, 3)))
         # The model has nothing in the way of a straight line either, and a waypoint costs part of a step.
         in_sight = [index for index, point in enumerate(self._ahead) if not plates.block(position, point)]
         near = [index for index, point in enumerate(self._ahead) if math.dist(point, position) < WAYPOINT_TOLERANCE_M]
         last = min(max([0, *in_sight, *(index + 1 for index in near)]), len(route) - 1)
         budget = _GRASP_STEPS + round(_BUDGET * sum(edge.cost for edge in route[: last + 1]))
-        if not route or self._ends_with(self._ahead[last], position, target):
+        if not route or self._ends_with(lattice, self._ahead[last], position):
             return Goal(target, max_steps=budget + _GRASP_STEPS, approach=self._approach)
         return Goal(self._ahead[last], WAYPOINT_TOLERANCE_M, budget, pass_through=True, approach=self._approach)
 
     def observe(self, move: Goal, result: Result) -> None:
         memory, self._failed = self._memory, result.outcome is not Outcome.REACHED
         self._steps = (self._steps or 0) + result.steps
-        # A stop whose plate the part has passed through was a false alarm, or its cause is gone.
-        crossed = met(memory.stops, result.path).any(0) & self._retrying & (not self._failed)
-        memory.stops = [stop for stop, gone in zip(memory.stops, crossed, strict=True) if not gone]
+        if self._retrying and not self._failed and self._lattice:  # what the part has passed through is gone
+            crossed = Plates(self._lattice, memory.stops).holding(result.path).any(0)
+            memory.stops = [stop for stop, gone in zip(memory.stops, crossed, strict=True) if not gone]
         if stop := self._failed and stop_of(move, result):
             memory.add_stop(stop)
         if self._failed and self._retrying:
@@ -75,28 +78,21 @@ class CarryRouter(Router):
         stops = np.reshape(np.array(self._memory.stops, float), (-1, 2, 3))
         return Sketch(self._ahead, np.stack([stops[:, 0], stops[:, 0] + 2 * WAYPOINT_TOLERANCE_M * stops[:, 1]], 1))
 
-    def _ends_with(self, waypoint: np.ndarray, position: np.ndarray, target: np.ndarray) -> bool:
+    def _ends_with(self, lattice: CarryLattice, waypoint: np.ndarray, position: np.ndarray) -> bool:
         """The last goal lifts the part on its way. So one that must slide is first brought all the way there."""
         slides = waypoint[2] < self._task.workspace.low[2] + _ON_TABLE_M
-        there = math.dist(position[:2], target[:2]) < 1.2 * WAYPOINT_TOLERANCE_M
-        return self._lattices[target.tobytes()].is_goal(place_of(waypoint)) and (there or not slides)
+        there = math.dist(position[:2], lattice.target[:2]) < 1.2 * WAYPOINT_TOLERANCE_M
+        return lattice.is_goal(place_of(waypoint)) and (there or not slides)
 
-    def _agent(self, target: np.ndarray) -> tuple[Agent, Plates]:
-        """A target's values hold for as long as the stops that are believed stay the same."""
-        key, stops = target.tobytes(), list[Stop]() if self._retrying else self._memory.stops
-        if key not in self._lattices and len(self._lattices) >= _TARGETS_KEPT:
-            self._lattices, self._agents = {}, {}
-        lattice = self._lattices.get(key) or self._lattices.setdefault(key, CarryLattice(self._task, target))
-        if key not in self._agents or self._agents[key][1].stops != stops:
-            plates = Plates(lattice, stops)
-            agent = Agent(
-                lattice,
-                self._strategy,
-                expansions=math.inf,
-                penalty=_PENALTY_STEPS,
-                schedule=_ALPHA,
-                discrepancies=plates,
-                recall=plates.recall,
-            )
-            self._agents[key] = agent, plates
-        return self._agents[key]
+    def _make_agent(self, lattice: CarryLattice, stops: tuple[Stop, ...]) -> tuple[Agent, Plates]:
+        plates = Plates(lattice, stops)
+        agent = Agent(
+            lattice,
+            self._strategy,
+            expansions=math.inf,
+            penalty=_PENALTY_STEPS,
+            schedule=_ALPHA,
+            discrepancies=plates,
+            recall=plates.recall,
+        )
+        return agent, plates

@@ -19,10 +19,11 @@ _RADIUS_M = 0.06  # level
 _BELOW_M = 0.026  # of an upright plate: a little over half the way between two layers
 _ABOVE_M = 0.065  # and more than that way, since a part that only just clears a wall is often knocked from the fingers
 _FELL_M = 0.025
-_GAP_M = 0.002
-_DEPTH_M = 0.05  # since whatever stops the part keeps its centre out of about its own width
+_GAP_M = 0.003
+_WALL_M = 0.02  # the thickness that is expected of one
+_OVER_TARGET_M = 0.02
 _SAMPLE_M = 0.01
-_STEEP = 0.7  # of a unit vector's z
+_STEEP = 0.55  # of a unit vector's z
 _RECOVERY_STEPS = 8.0
 
 
@@ -44,55 +45,58 @@ def stop_of(move: Goal, result: Result) -> Stop | None:
     return Stop._make([*position.tolist(), *direction.tolist()]) if direction.any() else None
 
 
-def met(stops: Sequence[Stop], points: np.ndarray) -> np.ndarray:
-    """(..., 3) -> (..., stops): whether each point is within each stop's plate.
-
-    A level plate goes on up or down for ever: the arm comes from above, and what it lands on stands on the table.
-    """
-    places, directions = np.split(np.reshape(np.array(stops, float), (-1, 6)), 2, 1)
-    offsets = points[..., None, :] - places
-    beyond = (offsets * directions).sum(-1)
-    across = offsets - beyond[..., None] * directions
-    within = np.hypot(across[..., 0], across[..., 1]) < _RADIUS_M
-    within &= (across[..., 2] > -_BELOW_M) & (across[..., 2] < _ABOVE_M)
-    return np.asarray(within & (beyond > _GAP_M) & ((beyond < _DEPTH_M) | (directions[:, 2] != 0)))
-
-
-def line(start: np.ndarray, end: np.ndarray) -> np.ndarray:
-    """(samples, 3), without its start."""
-    return np.linspace(start, end, 2 + int(math.dist(start, end) / _SAMPLE_M))[1:]
-
-
 class Plates:
     """The `cmax.Discrepancies` of a lattice, and what is expected of them."""
 
     def __init__(self, lattice: CarryLattice, stops: Sequence[Stop]) -> None:
         self._lattice, self.stops = lattice, list(stops)
-        self._first_met = cache(self._find_first_met)
+        self._depth_m = lattice.part_width_m + _WALL_M  # of the places that a wall keeps the part's centre out of
+        self._distrusted = cache(self._find_distrusted)
 
     def __contains__(self, pair: tuple[Place, Place]) -> bool:
-        return bool(self.stops) and pair[1] in self._first_met(pair[0])
+        return bool(self.stops) and pair[1] in self._distrusted(pair[0])
 
     def observe(self, state: Place, action: Place, predicted: Place, actual: Place) -> None:
         if actual != predicted:
             direction = unit(point_of(predicted) - point_of(actual))
             self.stops.append(Stop._make([*point_of(actual).tolist(), *direction.tolist()]))
-            self._first_met.cache_clear()
+            self._distrusted.cache_clear()
 
     def recall(self, state: Place, edge: Edge) -> tuple[float, Place]:
-        """The move gets as far as the plate. Under a level one, the part still goes along."""
-        stop, end = self._first_met(state)[edge.action], point_of(edge.successor)
-        if stop.toward_z <= 0:
-            return edge.cost + _RECOVERY_STEPS, state
-        return edge.cost + _RECOVERY_STEPS, self._lattice.nearest(np.append(end[:2], min(end[2], stop.z)))
+        """A move that meets a plate costs a recovery, and gets nowhere."""
+        return edge.cost + _RECOVERY_STEPS, state
 
     def block(self, start: np.ndarray, end: np.ndarray) -> bool:
-        return bool(met(self.stops, line(start, end)).any())
+        points = np.linspace(start, end, 2 + int(math.dist(start, end) / _SAMPLE_M))
+        return bool(self.holding(points[1:]).any())
 
-    def _find_first_met(self, state: Place) -> dict[Place, Stop]:
-        """For each edge that enters a plate, or goes deeper into one."""
+    def holding(self, points: np.ndarray) -> np.ndarray:
+        """(..., 3) -> (..., stops): whether each point is within each stop's plate.
+
+        A level plate goes on up or down for ever: the arm comes from above, and what it lands on stands on the table.
+        A part that never left the table is too heavy at that distance from the arm's base, and at any greater one.
+        Over the target only a ceiling is believed, since the part is to stand there.
+        """
+        places, directions = np.split(np.reshape(np.array(self.stops, float), (-1, 6)), 2, 1)
+        offsets = points[..., None, :] - places
+        beyond = (offsets * directions).sum(-1)
+        across = offsets - beyond[..., None] * directions
+        within = (np.hypot(across[..., 0], across[..., 1]) < _RADIUS_M) & (beyond > _GAP_M)
+        if (base := self._lattice.base) is not None:
+            nearest_m = np.linalg.norm(places[:, :2] - base[:2], axis=1) - _RADIUS_M / 2
+            too_heavy = (directions[:, 2] > 0) & (places[:, 2] < base[2] + _SAMPLE_M)
+            as_far = np.linalg.norm(points[..., None, :2] - base[:2], axis=-1) > nearest_m
+            within |= too_heavy & as_far & (beyond > _GAP_M)
+        upright = (beyond < self._depth_m) & (across[..., 2] > -_BELOW_M) & (across[..., 2] < _ABOVE_M)
+        over_target = np.linalg.norm((points - self._lattice.target)[..., None, :2], axis=-1) < _OVER_TARGET_M
+        rising = directions[:, 2]
+        return np.asarray(within & (upright | (rising != 0)) & (~over_target | (rising > 0)))
+
+    def _find_distrusted(self, state: Place) -> set[Place]:
+        """The ends of the edges that enter a plate. From within one, they are those toward its middle."""
         ends = [edge.successor for edge in self._lattice.edges(state)]
-        start, points = point_of(state), point_of(np.reshape(ends, (-1, 3)))
-        inside = met(self.stops, np.linspace(start, points, 6)[1:]).any(0)  # (edges, stops)
-        leaving = met(self.stops, start) & ((points - start) @ np.array(self.stops)[:, 3:].T < -_GAP_M)
-        return {end: self.stops[row.argmax()] for end, row in zip(ends, inside & ~leaving, strict=True) if row.any()}
+        start, points, stops = point_of(state), point_of(np.reshape(ends, (-1, 3))), np.array(self.stops)
+        entering = self.holding(np.linspace(start, points, 6)[1:]).any(0)  # (edges, stops)
+        past_middle = ((start - stops[:, :3]) * stops[:, 3:]).sum(1) > np.where(stops[:, 5], np.inf, self._depth_m / 2)
+        inward = (points - start) @ stops[:, 3:].T * np.where(past_middle, -1, 1) > _SAMPLE_M
+        return {end for end, met in zip(ends, (entering & (inward | ~self.holding(start))).any(1), strict=True) if met}

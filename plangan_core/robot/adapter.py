@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from plangan_core.cell.grasps import holds
 from plangan_core.errors import InputError
 from plangan_core.frames import Pose
 from plangan_core.robot.estimator import Estimate, StateEstimator
@@ -16,7 +17,7 @@ from plangan_core.robot.scene import misplaced_object, misplaced_tool, tool_axis
 from plangan_core.robot.state import ArmSkill
 from plangan_core.robot.tracker import FreezeWatch, OutlierGate
 from plangan_core.runtime.box import Box
-from plangan_core.runtime.protocol import CommandGate, Stall, StallCause, Step
+from plangan_core.runtime.protocol import CommandGate, Step
 from plangan_core.runtime.spec import FINGERS, WRIST
 from plangan_core.safety.layer import SafetyLayer, SafetySettings
 from plangan_core.safety.response import FIRST_GUESS_S
@@ -232,6 +233,10 @@ class RobotAdapter:
                 turn = self.wrist.turned(now) - self.wrist.turned(began)
                 applied = np.append(applied, np.clip(turn / self._radians_per_action, -1, 1))
         self._before = _, state, uncertainty_m = self.estimate(now)
+        if self.wrist:
+            offset = state.part.position - state.tool
+            held = holds(self._skill.cell, offset, state.width_m)
+            self.layer.set_floor(state.rest_height - offset[2] if held else -math.inf)
         observation = self._skill.observe(state)
         safety = self.layer.report()._replace(fault=self.fault())
         return Step(
@@ -256,12 +261,11 @@ class RobotAdapter:
         return ArmCommand(velocity, self._width_m, turn_rate)
 
     def _turn(self, now: float, wrist: WristLimiter) -> float:
-        """The wrist waits out a probe. Its own stall is reported with no direction."""
+        """The wrist waits out a probe."""
         layer, stalls = self.layer, wrist.stalls
         rate = wrist.limit(now, self._turn_rate if now < self._command_ends and not layer.probing else 0.0)
         if wrist.stalls > stalls:
-            number = layer.stall.number + 1 if layer.stall else 1
-            layer.stall = Stall(number, StallCause.OBSTACLE, layer.monitor.steady_position, np.zeros(3))
+            layer.report_wrist_stall()
         return rate
 
     @property

@@ -75,8 +75,8 @@ class CellHandling(Handling):
             return Failure(
                 Outcome.BLOCKED, message, Contact(gripper.object if self.holding else stall.position, self.holding)
             )
-        # An arm that cannot lift the part is not seen to back off, since the table is in the way.
-        if self.holding and (stall.cause is StallCause.OBSTACLE or self._lift_m < _OFF_TABLE_M):
+        # With a force sensor, a lift that the joints cannot make may feel like the end of the arm's reach.
+        if self.holding and (stall.cause is StallCause.OBSTACLE or stall.direction[2] > _STEEP):
             return self._blocked(stall.direction)
         near = math.dist(gripper.object[:2], stall.position[:2]) < self._reach_m
         if near and not self.holding and stall.direction[2] < -_STEEP and len(self._failed) < _TRIES - 1:

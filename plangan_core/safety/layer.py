@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from plangan_core.runtime.box import Box
-from plangan_core.runtime.protocol import SafetyReport, Stall
+from plangan_core.runtime.protocol import SafetyReport, Stall, StallCause
 from plangan_core.safety.force import ForceMonitor
 from plangan_core.safety.limits import LOADED_LEAD_M, Limits
 from plangan_core.safety.monitor import ContactMonitor
@@ -88,6 +88,14 @@ class SafetyLayer:
         """Of the time since the last report."""
         limited, self._limited = self._limited, False
         return SafetyReport(self.probing, limited, self.stall)
+
+    def set_floor(self, height_m: float) -> None:
+        """The tool's height at which a part that it holds meets the table. With none held, it is minus infinity."""
+        self._limits.floor_m = height_m
+
+    def report_wrist_stall(self) -> None:
+        """It has no direction."""
+        self._prober.report(StallCause.OBSTACLE, self.monitor.steady_position, _STILL)
 
     def see_tool(self, time: float, position: np.ndarray) -> None:
         self.monitor.see(time, position, untouched=self._force.untouched(time), probing=self.probing)

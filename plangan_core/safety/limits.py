@@ -14,6 +14,7 @@ from plangan_core.safety.monitor import ContactMonitor
 MAX_LEAD_M = 0.0115  # of the commanded place over the measured one, less an allowance for noise
 LOADED_LEAD_M = 0.008  # in a probe, or under a force
 _LEAST_LEAD_M = 0.005
+_FLOOR_LEEWAY_M = 0.0015
 _CRUISE_SHARE = 0.9  # of the lead that free motion may use, so that its speed is even
 _STRAIN_SHARE = 0.6  # that counts as lead: less than all, so that a strain can still grow into a doubt
 
@@ -26,6 +27,7 @@ class Limits:
         self._max_speed_m_s, self.tick_s = max_speed_m_s, tick_s
         self.now, self.age_s = -math.inf, 0.0  # the age is the newest measurement's, on average
         self.arm_speed_m_s = math.inf
+        self.floor_m = -math.inf  # the tool's height at which a part that it holds meets the table
 
     @property
     def blind_s(self) -> float:
@@ -50,6 +52,10 @@ class Limits:
     def max_lead_m(self) -> float:
         return max(_LEAST_LEAD_M, MAX_LEAD_M - 4.5 * self._monitor.scatter_m)
 
+    @property
+    def on_floor(self) -> bool:
+        return bool(self._monitor.steady_position[2] < self.floor_m + 2 * _FLOOR_LEEWAY_M + self._monitor.scatter_m)
+
     def begin_tick(self, now: float) -> None:
         self.now = now
         self.age_s += 0.05 * (min(now - self._monitor.seen_at, 1.0) - self.age_s)
@@ -65,7 +71,8 @@ class Limits:
     def room(self) -> tuple[np.ndarray, np.ndarray]:
         """The least and the most that the tool may yet be told to move along each axis."""
         heading_for = self._monitor.steady_position + self.lead()
-        return np.minimum(self._low - heading_for, 0), np.maximum(self._high - heading_for, 0)
+        low = np.maximum(self._low, [-math.inf, -math.inf, self.floor_m - _FLOOR_LEEWAY_M])
+        return np.minimum(low - heading_for, 0), np.maximum(self._high - heading_for, 0)
 
     def within_workspace(self, velocity: np.ndarray) -> np.ndarray:
         """From outside its limits the tool may go back, and is not made to."""

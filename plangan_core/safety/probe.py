@@ -20,6 +20,7 @@ _PAST_M = 0.005  # beyond the place of the stop: a tool that gets so far is free
 _BACK_OFF_M = 0.004  # from the obstacle, once the force is off
 _BACK_OFF_TRIES = 3
 _RISING = (0.2, 0.95)  # of a unit vector's z: upward, but not straight up
+_LIFTING = 0.6  # likewise
 _RETURN_SHARE = 0.5  # of a back-off that did not free the tool
 _LONGEST_RETREAT_M = 0.018
 _LEAST_RETREAT_M = 0.0005  # of room in the lead, that is worth going on for
@@ -78,6 +79,9 @@ class Prober:
         self._force.tolerate()
         return _STILL
 
+    def report(self, cause: StallCause, place: np.ndarray, direction: np.ndarray) -> None:
+        self.stall = Stall(self.stall.number + 1 if self.stall else 1, cause, place, direction)
+
     def see_tool(self) -> None:
         """The monitor has taken a measurement."""
         monitor = self._monitor
@@ -110,8 +114,12 @@ class Prober:
             untouched = force.untouched(limits.now)
             yield from self._back_off(resisted, direction, heading)
             cause = StallCause.END_OF_REACH if untouched else StallCause.OBSTACLE
-        self.stall = Stall(self.stall.number + 1 if self.stall else 1, cause, place, direction)
+        self.report(cause, place, heading if self._lifts_in_vain(heading) else direction)
         monitor.response.discard()
+
+    def _lifts_in_vain(self, heading: np.ndarray) -> bool:
+        """A part that is held has not left the table."""
+        return self._limits.on_floor and heading[2] > _LIFTING
 
     def _probe_along(self, heading: np.ndarray, stopped_at_m: float) -> _Behaviour[np.ndarray | None]:
         """How far the tool is held back, if it is. It goes on only while commands come, so it stops when they do."""
@@ -173,6 +181,11 @@ class Prober:
         """Until the tool is seen to come away, which alone shows that the force is off. Say whether it did."""
         monitor, limits, force = self._monitor, self._limits, self._force
         place, pressed = monitor.steady_position, behind + monitor.unseen(limits.now)
+        if self._lifts_in_vain(heading):  # there is no way back, and the table takes the load as the lead is taken back
+            yield from self._retreat(pressed)
+            monitor.clear()
+            self._stuck = None
+            return True
         force_before_n = force.force_n
         direction = _level_if_rising(direction)
         # A retreat that a limit cuts short would pass for an arm that does not obey. The way that it came is open.

@@ -29,12 +29,13 @@ class JointServo:
         scene = scenes.cell_scene(cell, world)
         tip = add_arm(scene, cell.arm, cell.tool)
         scenes.add_pedestal(scene, cell.arm)
+        shoulder = next((each for each in cell.arm.joints if not each.prismatic and abs(each.axis[2]) < 0.5), None)
         for joint in cell.arm.joints:
             stiffness, effort = joint.max_effort / _SATURATES_AT, joint.max_effort
-            if world.max_torque and world.max_torque < effort:
+            if world.shoulder_torque and joint is shoulder:
                 # Its gears' friction holds a load that it cannot lift, so that the arm stalls and does not fall.
-                scene.joint(joint.name).frictionloss = _GEAR_FRICTION * world.max_torque
-                effort = (1 + _GEAR_FRICTION) * world.max_torque
+                scene.joint(joint.name).frictionloss = _GEAR_FRICTION * world.shoulder_torque
+                effort = (1 + _GEAR_FRICTION) * world.shoulder_torque
             scene.joint(joint.name).armature = _ROTOR_S2 * effort
             servo = scene.add_actuator(target=joint.name, trntype=mujoco.mjtTrn.mjTRN_JOINT)
             servo.set_to_position(kp=stiffness, kv=stiffness * _DAMPING_S)

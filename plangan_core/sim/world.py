@@ -58,11 +58,11 @@ class World(Schema):
     walls: tuple[Wall, ...] = Field(default=(), max_length=MAX_PARTS)
     patches: tuple[Patch, ...] = Field(default=(), max_length=MAX_PARTS)
     cube_mass: Number | None = Field(default=None, ge=0.01, le=100)  # kg, of any part; None is its own
-    max_torque: Number | None = Field(default=None, ge=0.1, le=1000)  # newton metres, of each of a cell's joints
+    shoulder_torque: Number | None = Field(default=None, ge=0.1, le=1000)  # N m, of a cell's first level joint
 
     @property
     def is_for_carrying(self) -> bool:
-        return bool(self.max_torque or any(wall.bottom for wall in self.walls))
+        return bool(self.shoulder_torque or any(wall.bottom for wall in self.walls))
 
     def why_part_cannot_stand(self, cell: Cell, pose: np.ndarray | Sequence[float]) -> str | None:
         """At (x, y, yaw), or at (x, y) with a yaw of 0."""
@@ -117,8 +117,8 @@ def load_world(name_or_file: str | Path, cell: Cell) -> World:
     world = validate(World, read_yaml(path, drop_empty=True), str(path))
     if path in shipped.values() and world.is_for_carrying and not cell.grasp:
         raise InputError(f"the world '{path.stem}' is for a cell with `skill: pick_and_place`")
-    if world.max_torque and not cell.arm:
-        raise InputError(f"{path}: max_torque: only the joints of a cell's arm can be limited")
+    if world.shoulder_torque and not cell.arm:
+        raise InputError(f"{path}: shoulder_torque: only the joints of a cell's arm can be limited")
     if cell.reach and path in shipped.values():
         world = _fitted(world, cell, path.stem)
     for key in ("walls", "patches"):
@@ -187,10 +187,13 @@ def _for_gripper(fitted: World, drawn: World, cell: Cell, middle: np.ndarray) ->
     rise_m = cell.part.height + cell.tool.length - _DRAWN_STACK_M
     walls = [wall.model_copy(update={"bottom": wall.bottom and wall.bottom + rise_m}) for wall in fitted.walls]
     changes: dict[str, object] = {"walls": tuple(walls)}
-    if drawn.max_torque and drawn.cube_mass:
+    if drawn.shoulder_torque and drawn.cube_mass:
         grip_share = cell.tool.fingers.force / _DRAWN_FORCE_N
         way_share = math.dist(middle, cell.arm.joints[0].anchor[:2]) / _DRAWN_FROM_BASE_M
-        changes |= {"cube_mass": drawn.cube_mass * grip_share, "max_torque": drawn.max_torque * grip_share * way_share}
+        changes |= {
+            "cube_mass": drawn.cube_mass * grip_share,
+            "shoulder_torque": drawn.shoulder_torque * grip_share * way_share,
+        }
     return fitted.model_copy(update=changes)
 
 
