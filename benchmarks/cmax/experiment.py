@@ -1,6 +1,6 @@
 """What the two experiments share: the six methods, one repetition, and the table."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, Protocol
@@ -15,7 +15,7 @@ from benchmarks.cmax.baselines import (
     RepairedModel,
     State,
 )
-from benchmarks.harness import print_table, run_all
+from benchmarks.harness import print_table
 from plangan_core.cmax import Agent, Model, NoRouteError, Strategy, Table
 
 _STRATEGIES = {"CMAX": Strategy.CMAX, "CMAX++": Strategy.CMAXPP, "A-CMAX++": Strategy.ADAPTIVE}
@@ -79,15 +79,19 @@ def travel(
     return None
 
 
-def report(run: Callable[[tuple[str, int]], list[int]], instances: int, shown: Sequence[int], unit: str) -> None:
-    """Print mean steps and their standard error over the runs that got that far, and how many did if not all."""
-    runs = run_all(run, [(method, seed) for seed in range(instances) for method in METHODS])
+def jobs(instances: int) -> list[tuple[str, int]]:
+    return [(method, seed) for seed in range(instances) for method in METHODS]
+
+
+def report(runs: Mapping[tuple[str, int], Sequence[float]], shown: Sequence[int], unit: str) -> None:
+    """Print the mean and its standard error over the runs that got that far, and how many did if not all."""
 
     def cell(method: str, number: int) -> str:
-        steps = [runs[method, seed][number - 1] for seed in range(instances) if len(runs[method, seed]) >= number]
-        if not steps:
+        own = [run for (name, _), run in runs.items() if name == method]
+        values = [run[number - 1] for run in own if len(run) >= number]
+        if not values:
             return "- (0)"
-        count = "" if len(steps) == instances else f" ({len(steps)})"
-        return f"{np.mean(steps):.1f} ± {np.std(steps) / np.sqrt(len(steps)):.1f}{count}"
+        count = "" if len(values) == len(own) else f" ({len(values)})"
+        return f"{np.mean(values):.1f} ± {np.std(values) / np.sqrt(len(values)):.1f}{count}"
 
     print_table([unit, *shown], [[method, *(cell(method, number) for number in shown)] for method in METHODS])

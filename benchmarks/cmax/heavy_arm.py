@@ -10,8 +10,9 @@ import numpy as np
 import torch
 
 from benchmarks.cmax.baselines import State
-from benchmarks.cmax.experiment import Setup, make_learner, report, travel
+from benchmarks.cmax.experiment import Setup, jobs, make_learner, report, travel
 from benchmarks.cmax.network import ResidualNetwork
+from benchmarks.harness import run_all
 from plangan_core.cmax import Balls, Edge, Rehearsal, exponential
 
 CELLS, DIMENSIONS = 10, 7
@@ -98,4 +99,4 @@ def run(job: tuple[str, int]) -> list[int]:
 
 
 if __name__ == "__main__":
-    report(run, INSTANCES, (1, 5, 10, 15, 20), "repetition")
+    report(run_all(run, jobs(INSTANCES)), (1, 5, 10, 15, 20), "repetition")

@@ -1,4 +1,4 @@
-"""A car laps a ring track on a lattice of (x, y, heading). Ice, which its model lacks, makes it skid."""
+"""A car laps a ring track on a lattice of (x, y, heading). Ice, which its model lacks, makes it fall short."""
 
 import heapq
 import math
@@ -9,17 +9,19 @@ import numpy as np
 import torch
 
 from benchmarks.cmax.baselines import State
-from benchmarks.cmax.experiment import Setup, make_learner, report, travel
+from benchmarks.cmax.experiment import Setup, jobs, make_learner, report, travel
+from benchmarks.harness import run_all
 from plangan_core.cmax import Edge, Rehearsal, stepped
 
 SIZE, HEADINGS = 60, 16
 RADIUS, HALF_WIDTH, VERGE = 22, 3.5, 2.5  # cells; walls stand beyond the verge
 OFF_TRACK_COST = 100
 CHECKPOINTS = ((30 + RADIUS, 30), (30 - RADIUS, 30))
-LAPS, MAX_STEPS_PER_LEG, INSTANCES = 200, 2000, 10
+LAPS, MAX_STEPS_PER_LAP, INSTANCES = 200, 10_000, 10
 
 # (cells ahead, headings turned): a car cannot turn on the spot.
-PRIMITIVES = ((1, 0), (3, 0), (3, 1), (3, -1), (-2, 0), (-2, 1), (-2, -1))
+PRIMITIVES = tuple((cells, turn) for cells in (4, 2, -1, -2) for turn in (0, 1, -1))
+ON_ICE = {4: 2, -2: -1}  # the cells that a long primitive covers there
 
 
 def _from_centre_line(x: int, y: int) -> float:
@@ -89,12 +91,17 @@ class IcyTrack:
             self._ice |= (np.abs(along - centre) < length / 2) & (across >= low - 0.5) & (across <= high + 0.5)
 
     def step(self, state: State, action: int) -> State:
-        """On ice the wheels spin and do not steer: the car slides straight on, and less far."""
-        if not self._ice[state[:2]]:
-            return tuple(modelled_edges(state)[action].successor)
-        cells = int(PRIMITIVES[action][0] * 0.7)
-        end = (*_sweep(state, cells, state[2])[-1], state[2]) if cells else state
-        return end if is_valid(end) else state
+        """On ice the wheels spin, so a long primitive ends as the short one does, and a short one goes nowhere.
+
+        The model can thus do all that the car can, at no more cost, which is the paper's optimism. The car still
+        steers: if it could not, it would be trapped for good whenever it faced a wall across the ice.
+        """
+        if self._ice[state[:2]]:
+            cells, turn = PRIMITIVES[action]
+            if cells not in ON_ICE:
+                return state
+            action = PRIMITIVES.index((ON_ICE[cells], turn))
+        return tuple(modelled_edges(state)[action].successor)
 
 
 def _pair_features(pair: tuple[State, int]) -> np.ndarray:
@@ -108,8 +115,8 @@ def _legs() -> list[Leg]:
     return [Leg(checkpoint) for checkpoint in CHECKPOINTS[::-1]]
 
 
-def run(job: tuple[str, int]) -> list[int]:
-    """The steps of each finished lap."""
+def run(job: tuple[str, int]) -> list[list[float]]:
+    """For each finished lap, the costs of its steps."""
     method, seed = job
     torch.manual_seed(seed)
     options = {
@@ -122,17 +129,23 @@ def run(job: tuple[str, int]) -> list[int]:
         agent_options=options, pair_features=_pair_features, is_valid=is_valid, radius=2, q_batch=8, q_rounds=1
     )
     learners = [(make_learner(method, leg, setup, seed), leg) for leg in _legs()]
-    track, laps = IcyTrack(seed), list[int]()
+    track, laps = IcyTrack(seed), list[list[float]]()
+
+    def drive(state: State, action: int) -> State:
+        laps[-1].append(modelled_edges(state)[action].cost)
+        return track.step(state, action)
+
     state: State = (*CHECKPOINTS[0], HEADINGS // 4)
     for _ in range(LAPS):
-        lap = 0
+        laps.append([])
         for learner, leg in learners:
-            if (arrival := travel(learner, leg, track.step, state, MAX_STEPS_PER_LEG)) is None:
-                return laps
-            state, lap = arrival[0], lap + arrival[1]
-        laps.append(lap)
+            if (arrival := travel(learner, leg, drive, state, MAX_STEPS_PER_LAP - len(laps[-1]))) is None:
+                return laps[:-1]
+            state = arrival[0]
     return laps
 
 
 if __name__ == "__main__":
-    report(run, INSTANCES, (1, 10, 20, 50, 100, 200), "lap")
+    runs = run_all(run, jobs(INSTANCES))
+    for unit, measure in (("steps in lap", len), ("cost of lap", sum)):
+        report({job: [measure(lap) for lap in laps] for job, laps in runs.items()}, (1, 10, 20, 50, 100, 200), unit)

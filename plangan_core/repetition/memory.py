@@ -23,6 +23,7 @@ _MAX_TRIALS = 400
 _MAX_FILE_BYTES = 10**7
 _MAX_VALUE = 10**9
 _DOUBT_RADIUS_CELLS = 8
+_SAME_PLACE_M, _REPEATS = 0.015, 2
 
 
 class ContactPoint(NamedTuple):
@@ -73,6 +74,15 @@ class Memory:
     def hopeful(self, bumps: int) -> "Memory":
         """What a retry believes: the trail, and only so many of the last bumps."""
         return Memory(bumps=self.bumps[len(self.bumps) - bumps :], trail=self.trail)
+
+    def begin_retry_round(self) -> None:
+        """Doubt every bump. Rounds meet a wall at much the same places, so those that later ones repeat are dropped."""
+        self.fresh_bumps = 0
+        self.bumps = [
+            bump
+            for index, bump in enumerate(self.bumps)
+            if sum(math.dist(bump[:2], later[:2]) < _SAME_PLACE_M for later in self.bumps[index + 1 :]) < _REPEATS
+        ]
 
     def clear_along(self, path: np.ndarray, within_m: float) -> None:
         """A retry has come through here, so drop the older bumps near it, and the moves there that went wrong."""

@@ -119,13 +119,19 @@ class CmaxRouter(Router):
         Each retry believes the bumps of those before it, and so tries another place: a wall may have moved or shrunk.
         When they leave nothing to gain, a new round begins, with none.
         """
-        memory = self._memory
-        usual_steps = self._plan(memory, position, target).modelled_steps
-        for believed in (memory.fresh_bumps, 0):
-            if self._plan(memory.hopeful(believed), position, target).modelled_steps < _WORTH_A_RETRY * usual_steps:
-                memory.fresh_bumps = believed
-                return True
-        return False
+        memory, usual = self._memory, self._plan(self._memory, position, target)
+        if usual.route == [TARGET]:
+            return False
+
+        def gains(bumps: int) -> bool:
+            hopeful = self._plan(memory.hopeful(bumps), position, target)
+            return hopeful.modelled_steps < _WORTH_A_RETRY * usual.modelled_steps
+
+        if memory.fresh_bumps and gains(memory.fresh_bumps):
+            return True
+        if worthwhile := gains(0):
+            memory.begin_retry_round()
+        return worthwhile
 
     def _finish_repetition(self) -> None:
         memory, results = self._memory, self._results

@@ -11,7 +11,7 @@ import pytest
 from plangan_core import Planner
 from plangan_core.cell.description import Obstacle
 from plangan_core.errors import StoredFileError
-from plangan_core.repetition.memory import Memory
+from plangan_core.repetition.memory import ContactPoint, Memory
 from plangan_core.repetition.memory_file import MemoryFile
 from plangan_core.repetition.retry_schedule import RetrySchedule
 
@@ -78,6 +78,16 @@ def test_a_damaged_schedule_or_cell_is_named(tmp_path, change):
 
     with pytest.raises(StoredFileError, match="damaged"):
         Memory.load(file)
+
+
+def test_rounds_of_retries_do_not_crowd_out_what_else_is_known():
+    memory = Memory(bumps=[far_end := ContactPoint(1.34, 0.88, 0.0)])
+    for _ in range(200):
+        memory.begin_retry_round()
+        memory.add_bump(ContactPoint(1.34, 0.75, 0.0))
+
+    assert far_end in memory.bumps
+    assert len(memory.bumps) < 5
 
 
 @pytest.mark.parametrize(("cost", "longest_wait"), [(0, 13), (60, 13), (500, 101)])

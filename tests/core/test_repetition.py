@@ -7,10 +7,12 @@ import pytest
 
 from benchmarks.executor import Job, crosses, run
 from plangan_core.repetition.assembly import make_router
+from plangan_core.repetition.contacts import bump_of
 from plangan_core.repetition.cost_map import CostMap
 from plangan_core.repetition.executor import MAX_STEPS, Ending, Executor
 from plangan_core.repetition.memory import ContactPoint, Memory
-from plangan_core.runtime.goal import Outcome, Result
+from plangan_core.repetition.moves import trial_of
+from plangan_core.runtime.goal import Contact, Goal, Outcome, Result
 from plangan_core.sim.world import World, load_world
 from plangan_core.simulation import repeat
 from plangan_core.tasks.fetch import layout
@@ -112,6 +114,33 @@ def test_the_cost_map_joins_bumps_and_yields_to_the_trail(planner):
     assert 0.2 < crossings(one, 0.75) < 0.6 < crossings(two, 0.75)
     two.add_trail(np.linspace((1.25, 0.75), (1.43, 0.75), 15))
     assert crossings(two, 0.75) < 0.1
+
+
+def test_a_contact_beside_a_known_wall_does_not_close_the_way_past_it(planner):
+    memory = Memory(bumps=[ContactPoint(1.34, y, 0.0) for y in (0.74, 0.82)])
+    memory.add_trail(np.linspace((1.25, 0.92), (1.43, 0.92), 19))
+    suspected, trail = CostMap(memory, planner.task.workspace, planner.task.pushing), set(memory.trail)
+
+    def bump_at(x, y):
+        return bump_of(Contact(np.array([x + 0.025, y, 0.425]), by_object=True), np.array([x, y, 0.425]), suspected)
+
+    memory.add_bump(bump_at(1.31, 0.915))
+
+    assert memory.bumps[-1].y < 0.9
+    assert memory.trail == trail
+    assert bump_at(1.305, 0.78) == pytest.approx((1.338, 0.78, 0.0))  # head on
+    assert bump_at(1.40, 0.92) == pytest.approx((1.433, 0.92, 0.0))  # on the trail, and far from the wall
+
+
+@pytest.mark.parametrize(
+    ("aside_m", "steps", "as_modelled"), [(0.02, 25, True), (0.08, 25, False), (0.02, 60, False)]
+)
+def test_a_deflected_or_slow_success_is_a_discrepancy(planner, aside_m, steps, as_modelled):
+    path = np.array([[1.22, 0.75, 0.425], [1.34, 0.75 + aside_m, 0.425], [1.46, 0.75, 0.425]])
+
+    trial = trial_of(planner.task, Goal(TARGETS[0]), Result(Outcome.REACHED, "", path, 0.0, steps))
+
+    assert (trial.succeeded, trial.as_modelled) == (True, as_modelled)
 
 
 def test_memory_carries_over_between_commands_until_it_is_forgotten(plangan, tmp_path):

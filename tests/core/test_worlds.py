@@ -88,6 +88,16 @@ def test_a_patch_and_a_mass_reach_the_physics():
     assert FetchSimulator(FetchPush(), load_world("heavy", layout.CELL)).env.model.body("object0").mass == 10
 
 
+def test_a_belt_carries_the_cube_to_its_end():
+    belt = {"center": (1.22, 0.75), "size": (0.1, 0.2), "velocity": (0, 0.1)}
+    simulator, places = FetchSimulator(FetchPush(), World(start=(1.22, 0.75), patches=[belt])), []
+    for _ in range(40):
+        simulator.step(None)
+        places.append(simulator.observation[layout.CUBE][:2])
+
+    np.testing.assert_allclose([places[9], places[-1]], [[1.22, 0.79], [1.22, 0.85]], atol=2e-3)
+
+
 def test_a_random_start_avoids_the_walls():
     world = World(walls=[{"center": (1.3, 0.75), "size": (0.15, 0.3, 0.06)}])
     simulator = FetchSimulator(FetchPush(), world)
