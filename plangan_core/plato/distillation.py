@@ -32,7 +32,7 @@ def distill(run: PlanGanTrainer, settings: DistillSettings) -> Distillation:
     task, rng = run.task, np.random.default_rng(settings.seed)
     positions = task.positions or range(task.spec.observation_dim)
     examples = [episode.observations for episode in run.episodes]
-    student = Student(task.spec, positions, examples, run.representation.gripper_box, _HIDDEN)
+    student = Student(run.representation, positions, examples, _HIDDEN)
     policy, dynamics = SupervisedLearner(student.policy), SupervisedLearner(student.dynamics)
 
     robots = min(_ROBOTS, settings.env_steps // ITERATIONS)

@@ -16,7 +16,7 @@ from torch.nn import functional
 
 from plangan_core.networks import mlp
 from plangan_core.runtime import cell_spec
-from plangan_core.runtime.spec import TaskSpec
+from plangan_core.tasks.representation import Representation
 
 HISTORY = 2  # earlier steps remembered
 _SCALES = (0.6, 3.0)  # length scales. The near one resolves contact and arrival, and the far one gives the way to go.
@@ -27,15 +27,15 @@ class Student(nn.Module):
 
     def __init__(
         self,
-        spec: TaskSpec,
+        representation: Representation,
         positions: Sequence[int],
         examples: Sequence[np.ndarray],
-        gripper_box: Tensor | None,
         hidden: int,
     ) -> None:
         """`examples` are episodes' observations, which give the positions' scales."""
         super().__init__()
-        self.spec, self.positions = spec, list(positions)
+        spec, gripper_box = representation.spec, representation.gripper_box
+        self.spec, self.positions, self._safeguarded = spec, list(positions), representation.safeguarded
         self.further_inputs = {"memory": (1, HISTORY * len(positions))}
         widths = [spec.observation_dim, spec.goal_dim, HISTORY * len(positions)]
         observation, goal, memory = torch.eye(sum(widths)).split(widths, 1)
@@ -84,6 +84,7 @@ class Student(nn.Module):
         """From the policy's scale to the task's, within the limits that must hold whatever was learned."""
         if self._scale is not None:
             action = self._scale[0] + action * self._scale[1]
+        action = self._safeguarded(view[..., : self.spec.observation_dim], action)
         if self._box is not None:
             slope, low, high = self._box
             action = action.maximum(torch.addmm(low, view, slope)).minimum(torch.addmm(high, view, slope))

@@ -79,6 +79,10 @@ class Representation(nn.Module, ABC):
         """The action that carries out a control, within the robot's limits."""
         return control
 
+    def safeguarded(self, observation: Tensor, action: Tensor) -> Tensor:
+        """An action within those of the limits that bind a student too. They may read only the task's positions."""
+        return action
+
     def permitted(self, state: Tensor, control: Tensor) -> Tensor:
         """What becomes of a control, in its view's frame, in an imagined step."""
         return control

@@ -22,8 +22,8 @@ class FetchPickAndPlace(FetchTask):
     spec = TaskSpec(name=name, workspace=Box((1.18, 0.58, _Z), (1.50, 0.92, _Z + 0.45)), **COMMON_SPEC)
     positions = tuple(np.r_[layout.GRIPPER, layout.CUBE, layout.FINGERS].tolist())
     settings: ClassVar = {
-        "env_steps": 20_000,
-        "updates_per_step": 0.75,
+        "env_steps": 8_000,
+        "updates_per_step": 0.6,
         "collection": {
             "envs": 4,
             "action_noise": 0.15,
@@ -32,7 +32,8 @@ class FetchPickAndPlace(FetchTask):
             "wander": (0.3, 0.3, 0.3, 1.5),
         },
         "hindsight": {"min_displacement": 0.3, "on_arrival": True, "rarity": 0.4, "mean_steps_ahead": 10, "recency": 2},
-        "planning": {"horizon": 10, "lead_in_cost": 0.15, "outside_cost": 5, "stop_within": 0.6},
+        "learner": {"regulariser": 0},
+        "planning": {"horizon": 6, "lead_in_cost": 0.15, "outside_cost": 5, "stop_within": 0.6},
     }
     camera: Mapping[str, Any] = {"lookat": (1.33, 0.75, 0.6), "distance": 1.15, "azimuth": 125, "elevation": -18}
 

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from plangan_core.tasks.fetch import layout, motion
+from plangan_core.tasks.fetch import layout, motion, pick_limits
 from plangan_core.tasks.fetch.layout import ARM
 from plangan_core.tasks.fetch.orientation import cube_heading
 from plangan_core.tasks.representation import Representation, View, length
@@ -35,6 +35,7 @@ _TARGET_SCALES_M = torch.tensor([0.02] * 3 + [0.1] * 3)
 _GRIPPER_BOX = torch.tensor([[1.1, 0.5, 0.42], [1.56, 1.0, 0.92]])
 _MARGIN_M = 0.07
 _HOLD_ON = torch.tensor([0.0, 0.0, 0.0, -1.0])
+_CENTRED_M = 0.008
 
 
 class PickRepresentation(Representation):
@@ -59,8 +60,21 @@ class PickRepresentation(Representation):
         from_cube = observation[..., layout.CUBE] - gripper
         move = control[..., :3] * ARM.metres_per_action
         move = move.clamp((from_cube - _MARGIN_M).clamp(max=0), (from_cube + _MARGIN_M).clamp(min=0))
-        move = move.clamp(_GRIPPER_BOX[0] - gripper, _GRIPPER_BOX[1] - gripper)
-        return torch.cat([move / ARM.metres_per_action, control[..., 3:]], -1).clamp(-1, 1)
+        action = self.safeguarded(observation, torch.cat([move / ARM.metres_per_action, control[..., 3:]], -1))
+        low, high = ((corner - gripper) / ARM.metres_per_action for corner in _GRIPPER_BOX)
+        return torch.cat([action[..., :3].clamp(low, high), action[..., 3:]], -1).clamp(-1, 1)
+
+    def safeguarded(self, observation: Tensor, action: Tensor) -> Tensor:
+        return pick_limits.limited(observation @ motion.FROM_OBSERVATION, action)
+
+    def permitted(self, state: Tensor, control: Tensor) -> Tensor:
+        return pick_limits.limited(state, control)
+
+    def harm(self, state: Tensor) -> Tensor:
+        """Lifting the cube with a grip that is off its centre counts too, by half of that distance."""
+        height = state[..., motion.CUBE][..., 2:] - layout.CUBE_REST_HEIGHT
+        off_centre = torch.relu((state @ _OFFSET[:, ::2]).abs() - _CENTRED_M).sum(-1, keepdim=True)
+        return torch.relu(-height) + torch.minimum(off_centre / 2, torch.relu(height))
 
     def reach_distance(self, state: Tensor, target: Tensor) -> Tensor:
         return length(state @ _OFFSET)
