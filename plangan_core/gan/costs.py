@@ -60,7 +60,7 @@ class StepCosts:
         extra: Tensor | float = 0.0
         if settings.detour_cost:
             offset, line = paths - target, to_go / length(to_go).clamp(min=1e-6)
-            extra = length(offset - offset @ (line.mT * line)) * (settings.detour_cost / self._scale_m)
+            extra = length(offset - offset @ (line.transpose(-2, -1) * line)) * (settings.detour_cost / self._scale_m)
         if settings.outside_cost:
             outside = (paths - paths.clamp(self._low, self._high)).abs().sum(-1, keepdim=True)
             extra = extra + outside * (settings.outside_cost / self._scale_m)

@@ -131,7 +131,9 @@ class PlanningGraph(LookaheadGraph):
         if self.critic:
             view = self.representation.view(states[..., -self._rows :, :])
             to_come = self.critic(torch.cat([view.features, view.target_features(target)], -1), [0])
-            to_come = to_come.mT * under_way[..., -1:, :] if self._ends_at_goal else to_come.mT
+            to_come = to_come.transpose(-2, -1)
+            if self._ends_at_goal:
+                to_come = to_come * under_way[..., -1:, :]
             costs = costs + to_come * self._leaf_weight
         return torch.where(costs < _WORST_COST, costs, _WORST_COST)  # a diverged rollout, NaN too, never wins
 

@@ -11,6 +11,7 @@ from plangan_core.runtime.spec import TaskSpec
 from plangan_core.versions import require_readable
 
 FORMAT_VERSION = 2
+BATCH_KEY = "plangan_batch"  # of a second graph, in base 64, that plans for a fixed number of rows
 _KEY = "plangan"
 
 

@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -12,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from plangan_core.errors import InputError, StoredFileError
 from plangan_core.extras import explain_missing_extras
-from plangan_core.runtime.metadata import ModelMetadata
+from plangan_core.runtime.metadata import BATCH_KEY, ModelMetadata
 from plangan_core.runtime.session import Session
 from plangan_core.runtime.spec import TaskSpec
 from plangan_core.shipped import locate
@@ -20,6 +22,7 @@ from plangan_core.vectors import unit
 
 SHIPPED_MODELS = Path(__file__).parents[1] / "models"
 _STUDENT_STOPS_WITHIN = 0.5  # of the tolerance
+_FEWEST_IN_A_BLOCK = 8  # rows. Fewer are planned sooner one by one.
 _FLOAT32_MAX = float(np.finfo(np.float32).max)  # anything larger is infinite to the graph
 
 Tolerance = float | tuple[float, float]  # of a point, or of a pose's place and its yaw
@@ -115,7 +118,10 @@ class Planner:
             raise InputError(f"goal has shape {goals.shape}, which does not match observation's {observations.shape}")
         goals = np.broadcast_to(goals, (*batch, self.task.goal_dim))
         actions = np.empty((*batch, self.task.action_dim), np.float32)
-        for row in np.ndindex(batch):
+        done = self._act_in_blocks(
+            *(each.reshape(math.prod(batch), each.shape[-1]) for each in (observations, goals, actions))
+        )
+        for row in islice(np.ndindex(batch), done, None):
             with self._remembering(batch + row):
                 self._run(observations[row], goals[row], tolerance)
             actions[row] = self._action
@@ -143,6 +149,24 @@ class Planner:
         self._session.run()
         if self._memory is not None:
             self._memory[...] = self._session.outputs["next_memory"]
+
+    @cached_property
+    def _batch_session(self) -> Session | None:
+        return self._session.inner(BATCH_KEY)
+
+    def _act_in_blocks(self, observations: np.ndarray, goals: np.ndarray, actions: np.ndarray) -> int:
+        """Fill in the first rows of `actions`, all but too few to repay a block, and say how many."""
+        if len(actions) < _FEWEST_IN_A_BLOCK or (session := self._batch_session) is None:
+            return 0
+        inputs, done = session.inputs, 0
+        inputs["tolerance"][...] = self.task.tolerance_m
+        while (rows := min(len(actions) - done, len(inputs["goal"]))) >= _FEWEST_IN_A_BLOCK:
+            block, done = slice(done, done + rows), done + rows
+            inputs["observation"][:rows, 0], inputs["goal"][:rows, 0] = observations[block], goals[block]
+            self.rng.standard_normal(dtype=np.float32, out=inputs["noise"][:rows])
+            session.run()
+            actions[block] = session.outputs["action"][:rows, 0]
+        return done
 
     @contextmanager
     def _remembering(self, row: tuple[int, ...]) -> Iterator[None]:

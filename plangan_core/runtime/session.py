@@ -1,5 +1,7 @@
 """Runs an ONNX graph on arrays that are allocated once, on the CPU or as one captured CUDA graph."""
 
+import base64
+import binascii
 import math
 import os
 import sys
@@ -27,22 +29,34 @@ _WARM_UP_RUNS = 3  # the first allocates, and on CUDA the second captures
 class Session:
     """Fill the arrays of `inputs` in place, call `run`, and read `outputs`, which the next run overwrites."""
 
-    def __init__(self, path: Path, device: str = "cpu") -> None:
+    def __init__(self, path: Path, device: str = "cpu", content: bytes | None = None) -> None:
+        """`content` is that of a graph which the file holds inside its own."""
         if device not in PROVIDERS:
             raise InputError(f"device must be {' or '.join(PROVIDERS)}, got '{device}'")
+        self._path = path
         with explain_missing_extras():
             import onnxruntime
 
         # Even for CUDA it is first tried on the CPU, so that a bad file is not taken for a bad GPU.
         try:
-            self._open(onnxruntime, path, "cpu")
+            content = _read(path) if content is None else content
+            self._open(onnxruntime, content, "cpu")
         except Exception as error:  # ONNX Runtime's errors share no narrower base
             raise StoredFileError(f"{path} cannot be loaded as a model: {_one_line(error)}") from error
         if device == "cuda":
             try:
-                self._open(onnxruntime, path, "cuda")
+                self._open(onnxruntime, content, "cuda")
             except Exception as error:
                 raise DeviceError(f"device is cuda, but it cannot be used: {_one_line(error)}") from error
+
+    def inner(self, key: str) -> "Session | None":
+        """Of the graph that the metadata holds under this key, in base 64, if it holds one."""
+        if key not in self.properties:
+            return None
+        try:
+            return Session(self._path, self._device, base64.b64decode(self.properties[key]))
+        except binascii.Error as error:
+            raise StoredFileError(f"{self._path} is damaged: its '{key}' cannot be read") from error
 
     def run(self) -> None:
         if self._device == "cuda":
@@ -53,9 +67,9 @@ class Session:
             for name, array in self.outputs.items():
                 array[...] = self._values[name].numpy()
 
-    def _open(self, onnxruntime: Any, path: Path, device: str) -> None:
+    def _open(self, onnxruntime: Any, content: bytes, device: str) -> None:
         self._device, self.provider = device, PROVIDERS[device]
-        self._session = _load(onnxruntime, path, device)
+        self._session = _load(onnxruntime, content, device)
         self.properties: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
         self.inputs = {entry.name: _array_for(entry) for entry in self._session.get_inputs()}
         self.outputs = {entry.name: _array_for(entry) for entry in self._session.get_outputs()}
@@ -72,9 +86,13 @@ class Session:
             self.run()
 
 
-def _load(onnxruntime: Any, path: Path, device: str) -> Any:
+def _read(path: Path) -> bytes:
     if path.stat().st_size >= _MAX_FILE_BYTES:
         raise ValueError("it is over ONNX's limit of 2 GB")
+    return path.read_bytes()
+
+
+def _load(onnxruntime: Any, content: bytes, device: str) -> Any:
     if PROVIDERS[device] not in onnxruntime.get_available_providers():
         raise ValueError("this ONNX Runtime was built without CUDA. Install the 'gpu' extra in place of 'cpu'.")
     if device == "cuda" and hasattr(onnxruntime, "preload_dlls"):  # from 1.21 on, it finds the CUDA that torch brought
@@ -84,7 +102,7 @@ def _load(onnxruntime: Any, path: Path, device: str) -> Any:
     # The products are too small to share out, and a pool's spinning threads would starve the simulator.
     options.intra_op_num_threads = 1
     provider = (PROVIDERS[device], _CUDA_OPTIONS if device == "cuda" else {})
-    session = onnxruntime.InferenceSession(path.read_bytes(), options, providers=[provider], enable_fallback=False)
+    session = onnxruntime.InferenceSession(content, options, providers=[provider], enable_fallback=False)
     session.disable_fallback()  # older versions ignore the argument
     if PROVIDERS[device] not in session.get_providers():  # it has gone to the CPU all the same, and only logged why
         raise ValueError(

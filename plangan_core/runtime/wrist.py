@@ -8,7 +8,9 @@ import numpy as np
 from plangan_core.cell.description import Cell
 from plangan_core.cell.grasps import equal_grasps
 
-_SHORTFALL_COST = 20.0  # of a radian by which the part cannot be turned to its goal, against one that is turned
+# As so many radians of turning:
+_REGRASP_COST = 20.0  # of a grasp that will not finish the job, and of each radian that it leaves
+_NEGLIGIBLE = 0.004  # radians
 
 
 class Placed(NamedTuple):
@@ -44,7 +46,7 @@ class Wrist:
         period = math.tau / self._cell.part.symmetry
         turns = math.remainder(goal.yaw - part_yaw, period) + period * np.arange(-2, 3)
         possible = turns.clip(*(self.room(goal.place) - after))
-        best = (np.abs(possible) + _SHORTFALL_COST * np.abs(turns - possible)).argmin()
+        best = (np.abs(possible) + _REGRASP_COST * np.abs(turns - possible)).argmin()
         return Turn(float(possible[best]), abs(float(turns[best] - possible[best])))
 
     def turn_to_grasp(self, part: Placed, goal: Placed | None, failed: list[float]) -> float:
@@ -61,7 +63,8 @@ class Wrist:
             onward = self.turn_to_goal(part.yaw, goal, after=turn) if goal else Turn(0.0, 0.0)
             tries = sum(abs(math.remainder(self._yaw + turn - yaw, math.pi)) < math.pi / 8 for yaw in failed)
             beyond = max(0.0, least - turn, turn - most)
-            return abs(turn) + abs(onward.angle) + _SHORTFALL_COST * (onward.shortfall + tries + 100 * beyond)
+            regrasps = tries + (onward.shortfall > _NEGLIGIBLE) + onward.shortfall
+            return abs(turn) + abs(onward.angle) + _REGRASP_COST * (regrasps + 100 * beyond)
 
         return min((nearest[:, None] + math.pi * np.arange(-2, 3)).ravel().tolist(), key=cost)
 

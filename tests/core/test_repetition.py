@@ -132,9 +132,7 @@ def test_a_contact_beside_a_known_wall_does_not_close_the_way_past_it(planner):
     assert bump_at(1.40, 0.92) == pytest.approx((1.433, 0.92, 0.0))  # on the trail, and far from the wall
 
 
-@pytest.mark.parametrize(
-    ("aside_m", "steps", "as_modelled"), [(0.02, 25, True), (0.08, 25, False), (0.02, 60, False)]
-)
+@pytest.mark.parametrize(("aside_m", "steps", "as_modelled"), [(0.02, 25, True), (0.08, 25, False), (0.02, 60, False)])
 def test_a_deflected_or_slow_success_is_a_discrepancy(planner, aside_m, steps, as_modelled):
     path = np.array([[1.22, 0.75, 0.425], [1.34, 0.75 + aside_m, 0.425], [1.46, 0.75, 0.425]])
 
