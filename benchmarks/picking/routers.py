@@ -8,8 +8,7 @@ import numpy as np
 import shapely
 
 from plangan_core.cmax import Agent, Balls, Edge, Strategy
-from plangan_core.repetition.carry_lattice import SPACING_M, CarryLattice, Place, point_of
-from plangan_core.repetition.carry_router import WAYPOINT_TOLERANCE_M
+from plangan_core.repetition.carry_lattice import SPACING_M, WAYPOINT_TOLERANCE_M, CarryLattice, Place, point_of
 from plangan_core.repetition.router import Router
 from plangan_core.runtime.goal import Approach, Goal, Outcome, Result
 from plangan_core.runtime.spec import TaskSpec

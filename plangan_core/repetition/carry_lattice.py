@@ -14,6 +14,7 @@ from plangan_core.runtime.spec import TaskSpec
 Place = tuple[int, int, int]  # of the part's centre, in tenths of a millimetre. It is a state, and an action's end.
 
 SPACING_M = 0.05
+WAYPOINT_TOLERANCE_M = 0.015  # a shorter move would be over before it began
 _UNIT_M = 1e-4
 _LIFTS_M = (0.0, *np.arange(0.02, 1.0, 0.04))  # of each layer. In the first the part slides on the table.
 _USUAL_CEILING_M = 0.15
@@ -69,7 +70,8 @@ class CarryLattice:
         return [
             Edge(end, end, self._steps(state, end) * (_SLIDING if max(state[2], end[2]) < self._table else 1.0))
             for end in ends
-            if end != state and self._is_valid(end)
+            if self._is_valid(end)
+            and math.dist(state, end) > (0 if end in self._goals else WAYPOINT_TOLERANCE_M / _UNIT_M)
         ]
 
     def _steps(self, start: Place, end: Place) -> float:

@@ -6,14 +6,12 @@ from functools import lru_cache
 import numpy as np
 
 from plangan_core.cmax import Agent, Strategy, exponential
-from plangan_core.repetition.carry_lattice import CarryLattice, place_of, point_of
+from plangan_core.repetition.carry_lattice import WAYPOINT_TOLERANCE_M, CarryLattice, place_of, point_of
 from plangan_core.repetition.memory import Memory, Stop
 from plangan_core.repetition.router import Router, Sketch
 from plangan_core.repetition.stops import Plates, stop_of
 from plangan_core.runtime.goal import Approach, Goal, Outcome, Result
 from plangan_core.runtime.spec import TaskSpec
-
-WAYPOINT_TOLERANCE_M = 0.015
 
 _PENALTY_STEPS = 1e4
 _ALPHA = exponential(beta=4, rate=0.5)  # as for the paper's arm
@@ -47,8 +45,7 @@ class CarryRouter(Router):
         self._ahead = point_of(np.reshape([edge.successor for edge in route], (-1, 3)))
         # The model has nothing in the way of a straight line either, and a waypoint costs part of a step.
         in_sight = [index for index, point in enumerate(self._ahead) if not plates.block(position, point)]
-        near = [index for index, point in enumerate(self._ahead) if math.dist(point, position) < WAYPOINT_TOLERANCE_M]
-        last = min(max([0, *in_sight, *(index + 1 for index in near)]), len(route) - 1)
+        last = max(in_sight, default=0)
         budget = _GRASP_STEPS + round(_BUDGET * sum(edge.cost for edge in route[: last + 1]))
         if not route or self._ends_with(lattice, self._ahead[last], position):
             return Goal(target, max_steps=budget + _GRASP_STEPS, approach=self._approach)

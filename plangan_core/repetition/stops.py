@@ -63,8 +63,8 @@ class Plates:
             self._distrusted.cache_clear()
 
     def recall(self, state: Place, edge: Edge) -> tuple[float, Place]:
-        """A move that meets a plate costs a recovery, and gets nowhere."""
-        return edge.cost + _RECOVERY_STEPS, state
+        """A move gets nowhere, and costs a recovery for each plate that it meets. So none is tried for ever."""
+        return edge.cost + _RECOVERY_STEPS * self._distrusted(state)[edge.action], state
 
     def block(self, start: np.ndarray, end: np.ndarray) -> bool:
         points = np.linspace(start, end, 2 + int(math.dist(start, end) / _SAMPLE_M))
@@ -92,11 +92,12 @@ class Plates:
         rising = directions[:, 2]
         return np.asarray(within & (upright | (rising != 0)) & (~over_target | (rising > 0)))
 
-    def _find_distrusted(self, state: Place) -> set[Place]:
-        """The ends of the edges that enter a plate. From within one, they are those toward its middle."""
+    def _find_distrusted(self, state: Place) -> dict[Place, int]:
+        """The plates that each edge enters, by its end. From within a plate, that is to go toward its middle."""
         ends = [edge.successor for edge in self._lattice.edges(state)]
         start, points, stops = point_of(state), point_of(np.reshape(ends, (-1, 3))), np.array(self.stops)
         entering = self.holding(np.linspace(start, points, 6)[1:]).any(0)  # (edges, stops)
         past_middle = ((start - stops[:, :3]) * stops[:, 3:]).sum(1) > np.where(stops[:, 5], np.inf, self._depth_m / 2)
         inward = (points - start) @ stops[:, 3:].T * np.where(past_middle, -1, 1) > _SAMPLE_M
-        return {end for end, met in zip(ends, (entering & (inward | ~self.holding(start))).any(1), strict=True) if met}
+        counts = (entering & (inward | ~self.holding(start))).sum(1).tolist()
+        return {end: count for end, count in zip(ends, counts, strict=True) if count}

@@ -14,7 +14,7 @@ from plangan_core.runtime.arrival import Arrival
 from plangan_core.runtime.cell_spec import HEADING, PART, TILT, TOOL_HEADING, TOPPLED, WIDTH
 from plangan_core.runtime.goal import Contact, Failure, Outcome
 from plangan_core.runtime.gripper import Gripper
-from plangan_core.runtime.handling import Handling, Manoeuvre
+from plangan_core.runtime.handling import STEEP, Handling, Manoeuvre
 from plangan_core.runtime.protocol import Stall, StallCause
 from plangan_core.runtime.spec import FINGERS, WRIST
 from plangan_core.runtime.wrist import Placed, Turn, Wrist
@@ -29,7 +29,6 @@ _OFF_TABLE_M = 0.003
 _ON_TABLE_M = 0.002  # a target that is no higher is on it
 _PASSING_M, _SAG_M = 0.003, 0.006  # beside an obstacle, and below the height at which it is to be passed
 _BACK_OFF_M = 0.01
-_STEEP = 0.7  # of a unit vector's z
 
 
 class CellHandling(Handling):
@@ -76,10 +75,10 @@ class CellHandling(Handling):
                 Outcome.BLOCKED, message, Contact(gripper.object if self.holding else stall.position, self.holding)
             )
         # With a force sensor, a lift that the joints cannot make may feel like the end of the arm's reach.
-        if self.holding and (stall.cause is StallCause.OBSTACLE or stall.direction[2] > _STEEP):
+        if self.holding and (stall.cause is StallCause.OBSTACLE or stall.direction[2] > STEEP):
             return self._blocked(stall.direction)
         near = math.dist(gripper.object[:2], stall.position[:2]) < self._reach_m
-        if near and not self.holding and stall.direction[2] < -_STEEP and len(self._failed) < _TRIES - 1:
+        if near and not self.holding and stall.direction[2] < -STEEP and len(self._failed) < _TRIES - 1:
             return self._try_again("")
         return None
 
@@ -221,7 +220,7 @@ class CellHandling(Handling):
         most_m = _SLIP_M + 4 * self._gripper.state.uncertainty_m
         if math.hypot(*change[:3]) < most_m and change[3] < _SLIP_TILT:
             return None
-        if change[2] < -most_m / 2 or self._heading[2] > _STEEP:
+        if change[2] < -most_m / 2 or self._heading[2] > STEEP:
             return self._try_again("the part slips in the fingers: is it too heavy for the gripper's force?")
         return self._back_away()
 
@@ -234,7 +233,7 @@ class CellHandling(Handling):
         part = self._cell.part
         extent_m = math.hypot(*direction * [part.inner_radius, part.inner_radius, part.height / 2])
         point = self._gripper.object + extent_m * direction
-        cause = "cannot be lifted" if direction[2] > _STEEP else "is blocked"
+        cause = "cannot be lifted" if direction[2] > STEEP else "is blocked"
         return Failure(
             Outcome.BLOCKED, f"the object {cause} near ({point[0]:.2f}, {point[1]:.2f})", Contact(point, True)
         )

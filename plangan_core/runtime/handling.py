@@ -12,6 +12,8 @@ from plangan_core.runtime.spec import FINGERS
 from plangan_core.runtime.stalls import holds_object
 from plangan_core.vectors import LEVEL, UP
 
+STEEP = 0.7  # of a unit vector's z
+
 Manoeuvre = Motion[Failure | None]
 
 _HOVER = 0.45  # length scales above the table, at which the object is brought over its target
@@ -21,7 +23,9 @@ _TOUCH_DOWN_M_S = 0.04
 _PRESS_M = 0.0005
 _DOWN_M, _ASKEW_M = 0.0015, 0.007  # above the table, at most
 _SPARE_STEPS = 6
-_OPENING_STEPS = 4
+_FINGER_STEPS = 3
+_EASING_OPEN = 0.004  # of an action: fingers that opened wide might strike a wall beside the object
+_IN_LINE, _FINGERS_AT_TOP, _ASIDE = 0.45, 0.8, 0.36  # length scales
 _CLEAR_M = 0.01  # of the fingertips above the object
 _OVER_WALLS_M = 0.1
 
@@ -32,6 +36,7 @@ class Handling:
     def __init__(self, gripper: Gripper, arrival: Arrival) -> None:
         self._gripper, self._arrival, self._task = gripper, arrival, gripper.task
         self._landed = False
+        self._sides = [1.0, -1.0]  # along y, from which a grasp is still to be tried
 
     @property
     def may_end(self) -> bool:
@@ -46,12 +51,18 @@ class Handling:
         return holds_object(self._gripper) and (closed or self._lift_m > _CLEAR_M)
 
     def approach(self) -> Motion[None]:
-        """Over whatever may stand between the gripper and the object, if the goal asks for that."""
-        gripper = self._gripper
-        if self._arrival.goal.approach == Approach.FROM_ABOVE and not self.holding:
+        """Over what may be in the way, if the goal asks. And up, since fingers that open beside the object shove it."""
+        gripper, above_m = self._gripper, self._level_with_top_m + _CLEAR_M
+        offset = gripper.position - gripper.object
+        beside = offset[2] < self._level_with_top_m / 2 and _IN_LINE * self._reach_m < math.hypot(*offset[:2])
+        if self.holding:
+            return
+        if self._arrival.goal.approach == Approach.FROM_ABOVE:
             height = max(gripper.position[2], self._travel_height)
             for place in (gripper.position, gripper.object):
-                yield from gripper.move(place * LEVEL + height * UP, within_m=0.01)
+                yield from gripper.move(place * LEVEL + height * UP, within_m=_CLEAR_M)
+        elif beside:
+            yield from gripper.move(gripper.position + (above_m - offset[2]) * UP, within_m=_CLEAR_M)
 
     def manoeuvre(self) -> Manoeuvre | Failure | None:
         """The fixed motion that is due, if one is. Otherwise the controller takes the next step."""
@@ -64,6 +75,10 @@ class Handling:
 
     def recovery(self, stall: Stall) -> Manoeuvre | Failure | None:
         """None leaves the stall to the goal loop's own rules."""
+        x, y, z = (stall.position - self._gripper.object) / self._task.length_scale_m
+        straddles = max(abs(x), abs(y)) < _IN_LINE and z > _FINGERS_AT_TOP
+        if straddles and stall.direction[2] < -STEEP and self._sides:  # so a finger has landed on something else
+            return self._grasp_off_centre(self._sides.pop())
         return None
 
     def situation(self) -> tuple[np.ndarray, np.ndarray, float]:
@@ -162,6 +177,16 @@ class Handling:
         contact = Contact(gripper.object - UP * self._task.length_scale_m / 2, by_object=True)
         return Failure(Outcome.BLOCKED, f"the object stops {self._lift_m:.3f} m above the table, still held", contact)
 
+    def _grasp_off_centre(self, side: float) -> Manoeuvre:
+        """With one finger close to the object, for a wall stands on that side. The fingers open along y."""
+        gripper = self._gripper
+        place = gripper.object + np.array([0, side * _ASIDE * self._task.length_scale_m, 0])
+        yield from gripper.move(place * LEVEL + (gripper.position[2] + _CLEAR_M / 2) * UP, within_m=_LAST_M / 2)
+        yield from gripper.move(place, within_m=_LAST_M, speed=0.4)
+        for _ in range(_FINGER_STEPS):
+            yield np.append(gripper.toward(place)[:FINGERS], -1.0)
+        return None
+
     def _let_go(self) -> Manoeuvre:
         """Straight up, so that nothing sweeps the object along."""
         gripper = self._gripper
@@ -173,6 +198,6 @@ class Handling:
 
     def _open(self) -> Manoeuvre:
         place = self._gripper.position
-        for _ in range(_OPENING_STEPS):
-            yield np.append(self._gripper.toward(place)[:FINGERS], 1.0)
+        for _ in range(_FINGER_STEPS):
+            yield np.append(self._gripper.toward(place)[:FINGERS], _EASING_OPEN)
         return None
