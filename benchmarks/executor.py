@@ -15,7 +15,7 @@ from plangan_core.repetition.memory import Memory
 from plangan_core.repetition.moves import waypoint_tolerance_m
 from plangan_core.repetition.router import Router
 from plangan_core.runtime.goal import Approach, Goal, Outcome, Result
-from plangan_core.sim.world import World, load_world, shipped_worlds, world_targets
+from plangan_core.sim.world import World, load_world, world_targets
 from plangan_core.simulation import repeat
 from plangan_core.tasks.fetch import layout
 from plangan_core.tasks.fetch.push import FetchPush
@@ -132,7 +132,7 @@ def main() -> None:
     methods = [*STRATEGIES, "forgetful", "waypoints"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="fetch_push")
-    parser.add_argument("--worlds", nargs="+", default=[*shipped_worlds(), "random"])
+    parser.add_argument("--worlds", nargs="+", default=[*GOOD_WAYPOINTS, "random", "empty", "ice", "heavy", "conveyor"])
     parser.add_argument("--methods", nargs="+", choices=methods, default=methods)
     parser.add_argument("--at", nargs="+", type=int, default=[], help="also give the steps of these repetitions")
     args, seeds = parse_with_seeds(parser, 10)

@@ -29,7 +29,10 @@ _CLOSED_M = 0.003  # less than the opening
 def find_grasp(part: Part, fingers: Fingers) -> Grasp:
     """The best: near the centroid, across sides that are flat and parallel, with room for the open fingers."""
     outline = shapely.Polygon(part.outline).simplify(_TOUCHING_M / 4)
-    tried = np.concatenate([_across(outline, yaw, fingers) for yaw in _likely_yaws(outline)])
+    if part.symmetry:
+        tried = np.concatenate([_across(outline, yaw, fingers) for yaw in _likely_yaws(outline)])
+    else:  # it is taken at any yaw, and so only across its middle
+        tried = np.array([[0, 0, 0, 2 * part.radius, 0]])
     widths = tried[:, 3]
     fitting = tried[widths <= fingers.opening - 2 * SIDE_CLEARANCE_M + 1e-6]
     if not len(tried):
@@ -42,7 +45,7 @@ def find_grasp(part: Part, fingers: Fingers) -> Grasp:
     x, y, yaw, width, _ = fitting[fitting[:, 4].argmin()].round(5).tolist()
     usual_m = min(0.4 * part.height, max(part.height / 2 - _BELOW_MIDDLE_M, _TIP_HEIGHT_M))
     height = round(max(usual_m, part.height - fingers.length + _TIP_HEIGHT_M), 5)
-    return Grasp(center=(x, y) if part.symmetry else (0.0, 0.0), yaw=yaw, width=width, height=height)
+    return Grasp(center=(x, y), yaw=yaw, width=width, height=height)
 
 
 @lru_cache(maxsize=16)

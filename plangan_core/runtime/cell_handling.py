@@ -25,10 +25,12 @@ _FINGER_PATIENCE_S = 4.0
 _STOPPED_M = 0.0005  # of the fingers' width, in a step
 _GRIPPED_M, _FREED_M = 0.001, 0.01  # beyond the grasp's width
 _SLIP_M, _SLIP_TILT = 0.004, 0.15
+_LEAST_OVERLAP = 0.5  # of that which the fingers have with the part's side in a good grasp
 _OFF_TABLE_M = 0.003
 _ON_TABLE_M = 0.002  # a target that is no higher is on it
 _PASSING_M, _SAG_M = 0.003, 0.006  # beside an obstacle, and below the height at which it is to be passed
 _BACK_OFF_M = 0.01
+_RECENT_STEPS = 20
 
 
 class CellHandling(Handling):
@@ -47,8 +49,10 @@ class CellHandling(Handling):
     @property
     def holding(self) -> bool:
         gripper = self._gripper
-        between = holds(self._cell, gripper.object - gripper.position, self._width_m)
-        return bool(between and (gripper.state.last_action[FINGERS] <= 0 or self._lift_m > 2 * _OFF_TABLE_M))
+        offset = gripper.object - gripper.position
+        if self._lift_m > 2 * _OFF_TABLE_M:  # however little of it is still between the fingers
+            return bool(holds(self._cell, offset * LEVEL, self._width_m))
+        return bool(holds(self._cell, offset, self._width_m) and gripper.state.last_action[FINGERS] <= 0)
 
     def manoeuvre(self) -> Manoeuvre | Failure | None:
         if self._closing_due:
@@ -74,8 +78,11 @@ class CellHandling(Handling):
             return Failure(
                 Outcome.BLOCKED, message, Contact(gripper.object if self.holding else stall.position, self.holding)
             )
-        # With a force sensor, a lift that the joints cannot make may feel like the end of the arm's reach.
-        if self.holding and (stall.cause is StallCause.OBSTACLE or stall.direction[2] > STEEP):
+        # With a force sensor, a lift that the joints cannot make may feel like the end of the arm's reach. And a loaded
+        # arm may not be seen to back off, although it has just been seen to obey.
+        obeyed = np.ptp(self._arrival.path[-_RECENT_STEPS:], axis=0).max() > _BACK_OFF_M / 2
+        overloaded = stall.direction[2] > STEEP or (stall.cause is StallCause.NO_RESPONSE and obeyed)
+        if self.holding and (stall.cause is StallCause.OBSTACLE or overloaded):
             return self._blocked(stall.direction)
         near = math.dist(gripper.object[:2], stall.position[:2]) < self._reach_m
         if near and not self.holding and stall.direction[2] < -STEEP and len(self._failed) < _TRIES - 1:
@@ -218,9 +225,12 @@ class CellHandling(Handling):
     def _after_slip(self, change: np.ndarray) -> Manoeuvre | None:
         """A part that sinks in the fingers is too heavy for this hold. One that is held back has met something."""
         most_m = _SLIP_M + 4 * self._gripper.state.uncertainty_m
-        if math.hypot(*change[:3]) < most_m and change[3] < _SLIP_TILT:
+        # It may also have crept down over many goals, until the fingers have little left of it.
+        overlap_m = self._cell.part.height / 2 + self._grip()[2] + 4 * self._gripper.state.uncertainty_m
+        crept = overlap_m < _LEAST_OVERLAP * (self._cell.part.height - self._grasp.height)
+        if math.hypot(*change[:3]) < most_m and change[3] < _SLIP_TILT and not crept:
             return None
-        if change[2] < -most_m / 2 or self._heading[2] > STEEP:
+        if crept or change[2] < -most_m / 2 or self._heading[2] > STEEP:
             return self._try_again("the part slips in the fingers: is it too heavy for the gripper's force?")
         return self._back_away()
 

@@ -12,7 +12,7 @@ FINGER_SPEED_M_S = 0.1  # of each
 
 _DRIVE = "fingers"
 _SATURATES_AT_M = 0.002
-_ARMATURE_KG = 2.0  # as of a geared drive
+_ARMATURE_KG_N = 0.05  # for each newton of force, as of a geared drive
 _PAD_FRICTION = (1.0, 0.005)  # of sliding; and of twisting, in metres
 _COUPLING_S = 0.005
 
@@ -27,7 +27,11 @@ def add_hand(scene: Any, tip: Any, tool: Tool, priority: int) -> None:
     hand.pos = 0, 0, -(tool.length + fingers.length) / 2
     for name, side in zip(FINGERS, (1, -1), strict=True):
         finger = tip.add_body(name=name, pos=(side * fingers.thickness / 2, 0, -fingers.length / 2), gravcomp=1)
-        slide = {"axis": (side, 0, 0), "armature": _ARMATURE_KG, "damping": fingers.force / FINGER_SPEED_M_S}
+        slide = {
+            "axis": (side, 0, 0),
+            "armature": _ARMATURE_KG_N * fingers.force,
+            "damping": fingers.force / FINGER_SPEED_M_S,
+        }
         finger.add_joint(name=name, type=mujoco.mjtJoint.mjJNT_SLIDE, **slide)
 
         pad = finger.add_geom(type=mujoco.mjtGeom.mjGEOM_BOX, rgba=(0.15, 0.15, 0.17, 1), priority=priority, condim=4)

@@ -153,7 +153,7 @@ def test_a_part_gets_round_an_unseen_wall_and_then_sooner(cell_run, plangan, tmp
     assert (tmp_path / "routes.png").stat().st_size > 5000
 
 
-@pytest.mark.parametrize("world", shipped_worlds())
+@pytest.mark.parametrize("world", sorted(shipped_worlds().keys() - {"heavy_lift", "shelf"}))
 @pytest.mark.parametrize("arm", ["panda", "so101"])
 def test_a_shipped_world_is_fitted_into_a_cell(file_of, world, arm):
     task = get_task(str(file_of(f"part: {{box: [0.02, 0.02, 0.02]}}\ntool: {{diameter: 0.01}}\narm: {arm}")))

@@ -52,7 +52,7 @@ def test_a_bad_file_is_named(tmp_path, content, cause):
         load(tmp_path, content)
 
 
-@pytest.mark.parametrize("name", shipped_worlds())
+@pytest.mark.parametrize("name", sorted(shipped_worlds().keys() - {"heavy_lift", "shelf"}))
 def test_a_shipped_world_starts_at_rest_where_it_says(name):
     world = load_world(name, layout.CELL)
     simulator = FetchSimulator(FetchPush(), world)
@@ -96,6 +96,13 @@ def test_a_belt_carries_the_cube_to_its_end():
         places.append(simulator.observation[layout.CUBE][:2])
 
     np.testing.assert_allclose([places[9], places[-1]], [[1.22, 0.79], [1.22, 0.85]], atol=2e-3)
+
+
+def test_a_world_for_a_cell_s_gripper_is_refused_elsewhere(tmp_path):
+    with pytest.raises(InputError, match="skill: pick_and_place"):
+        load_world("shelf", layout.CELL)
+    with pytest.raises(InputError, match="shoulder_torque"):
+        load(tmp_path, "shoulder_torque: 20")
 
 
 def test_a_random_start_avoids_the_walls():
