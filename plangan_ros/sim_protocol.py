@@ -45,7 +45,7 @@ class SimProtocol:
         if isinstance(task, ArmTask) and task.spec.cell:
             placement = Placement.from_parameters(parameters, given_parameters(node), task)
             self._description = SimDescription(
-                node, task.cell, parameters, end_effector_from_tip(parameters, placement)
+                node, task.cell, parameters, end_effector_from_tip(parameters, placement, task)
             )
         node.create_subscription(Command, "command", self._on_command, NEWEST_ONLY)
         if self._lockstep:

@@ -67,7 +67,7 @@ class AsPublished(Router):
 
     def next_move(self, position: np.ndarray, target: np.ndarray) -> Goal:
         if target.tobytes() not in self._agents:
-            lattice = _ByDirection(self._task, target)
+            lattice: CarryLattice = _ByDirection(self._task, target)
             balls = Balls(lambda one, other: math.dist(point_of(one), point_of(other)), radius=1.5 * SPACING_M)
             agent = Agent(lattice, Strategy.ADAPTIVE, expansions=math.inf, penalty=1e4, discrepancies=balls)
             self._agents[target.tobytes()] = agent, lattice

@@ -182,7 +182,7 @@ def read_cell(file: str | Path) -> Cell:
     path = locate(file, SHIPPED_CELLS, "cell")
     content = read_yaml(path, drop_empty=True)
     picks = isinstance(content, dict) and content.get("skill") == "pick_and_place"
-    given: _PickCellFile | _PushCellFile = validate(_PickCellFile if picks else _PushCellFile, content, str(path))
+    given = validate(_PickCellFile, content, str(path)) if picks else validate(_PushCellFile, content, str(path))
     with _under(path, "part"):
         part = _part(given.part, path.parent)
     with _under(path, "arm"):
@@ -195,7 +195,7 @@ def read_cell(file: str | Path) -> Cell:
         tallest_m = max([part.height, *(each.size[2] for each in obstacles)])
         tool = _gripper(given.tool) if isinstance(given.tool, _Gripper) else _tool(given.tool, tallest_m)
     with _under(path, "part"):
-        grasp = tool.fingers and find_grasp(part, tool.fingers)
+        grasp = find_grasp(part, tool.fingers) if tool.fingers else None
     cell = Cell(
         part=part,
         tool=tool,

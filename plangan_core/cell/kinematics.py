@@ -44,8 +44,8 @@ def add_arm(scene: Any, chain: Chain, tool: Tool) -> Any:
         link.density, link.rgba = _LINK_DENSITY, _LINK_RGBA[index % 2]
     tip = body.add_body(name=TIP, pos=points[-1] + tool.length * np.array(chain.tool_axis) - origin, gravcomp=1)
     if chain.finger_axis:
-        axes = [chain.finger_axis, np.cross(chain.tool_axis, chain.finger_axis), chain.tool_axis]
-        mujoco.mju_mat2Quat(tip.quat, np.column_stack(axes).ravel())
+        axes = np.array([chain.finger_axis, np.cross(chain.tool_axis, chain.finger_axis), chain.tool_axis])
+        mujoco.mju_mat2Quat(tip.quat, axes.T.ravel())
     else:
         mujoco.mju_quatZ2Vec(tip.quat, chain.tool_axis)
     tip.add_site(name=TIP, rgba=(0, 0, 0, 0))

@@ -27,7 +27,7 @@ def place_of(point: np.ndarray) -> Place:
     return x, y, z
 
 
-def point_of(place: Place) -> np.ndarray:
+def point_of(place: Place | np.ndarray) -> np.ndarray:
     return np.multiply(place, _UNIT_M)
 
 

@@ -55,7 +55,7 @@ class CarryRouter(Router):
         memory, self._failed = self._memory, result.outcome is not Outcome.REACHED
         self._steps = (self._steps or 0) + result.steps
         if self._retrying and not self._failed and self._lattice:  # what the part has passed through is gone
-            crossed = Plates(self._lattice, memory.stops).holding(result.path).any(0)
+            crossed = Plates(self._lattice, memory.stops).holding(result.path).sum(0)
             memory.stops = [stop for stop, gone in zip(memory.stops, crossed, strict=True) if not gone]
         if stop := self._failed and stop_of(move, result):
             memory.add_stop(stop)

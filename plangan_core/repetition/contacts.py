@@ -23,7 +23,7 @@ _ON_TRAIL = 0.01  # and on ground that it has
 def bump_of(contact: Contact, position: np.ndarray, suspected: CostMap | None) -> ContactPoint:
     """For an object at `position`. A wall that is `suspected` at its side may take the blame."""
     if not contact.by_object:
-        return ContactPoint(*contact.point[:2].tolist(), None)
+        return _bump(contact.point, None)
     offset = (contact.point - position)[:2]
     heading = math.atan2(offset[1], offset[0])
     ahead = contact.point[:2] + _INTO_WALL_M * unit(offset)
@@ -34,5 +34,9 @@ def bump_of(contact: Contact, position: np.ndarray, suspected: CostMap | None) -
         best = odds.argmax()
         unsuspected = _ON_TRAIL if suspected.covered(ahead) else _UNSUSPECTED
         if odds[best] > 1.5 * suspected.underfoot(ahead) + unsuspected:
-            return ContactPoint(*around[best].tolist(), None)
-    return ContactPoint(*ahead.tolist(), heading)
+            return _bump(around[best], None)
+    return _bump(ahead, heading)
+
+
+def _bump(point: np.ndarray, heading: float | None) -> ContactPoint:
+    return ContactPoint(float(point[0]), float(point[1]), heading)

@@ -18,7 +18,7 @@ from plangan_core.runtime.handling import STEEP, Handling, Manoeuvre
 from plangan_core.runtime.protocol import Stall, StallCause
 from plangan_core.runtime.spec import FINGERS, WRIST
 from plangan_core.runtime.wrist import Placed, Turn, Wrist
-from plangan_core.vectors import unit
+from plangan_core.vectors import LEVEL, unit
 
 _TRIES = 4  # to grasp the part and keep hold of it
 _FINGER_PATIENCE_S = 4.0

@@ -48,8 +48,8 @@ class PickEnv(CellEnv):
         assert cell.grasp is not None
         assert fingers is not None
         mujoco.mj_kinematics(self.model, self.data)
-        part, stage = scenes.part_pose(self.data), rng.integers(4) if options.get(PRACTICE) else 0
-        pose, width_m = np.append(tool, rng.uniform(-math.pi, math.pi)), fingers.opening * rng.integers(2)
+        part, stage = scenes.part_pose(self.data), int(rng.integers(4)) if options.get(PRACTICE) else 0
+        pose, width_m = np.append(tool, rng.uniform(-math.pi, math.pi)), fingers.opening * int(rng.integers(2))
         if stage:
             place = part.position + part.rotation @ [*cell.grasp.center, 0] + rng.uniform(-0.5, 0.5, 3) * PLAY_M
             height = cell.table.height + cell.part.height + PLAY_M if stage == 1 else cell.working_height
