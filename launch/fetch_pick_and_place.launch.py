@@ -1,4 +1,4 @@
-"""Fetch Pick and Place in MuJoCo, with the planner server. `--show-args` lists the arguments."""
+"""Fetch Pick and Place in MuJoCo, with the planner server and the executor. `--show-args` lists the arguments."""
 
 from launch import LaunchDescription
 
@@ -6,4 +6,4 @@ from plangan_ros.launching import describe
 
 
 def generate_launch_description() -> LaunchDescription:
-    return describe("fetch_pick_and_place")
+    return describe("fetch_pick_and_place", ("sim_bridge", "planner_server", "repetition_executor"))

@@ -27,7 +27,7 @@ TASK = FetchPush()
 GROWTH: list[tuple[dict[str, int], tuple[int, ...]]] = [
     *(({"proposals": proposals}, ()) for proposals in (3, 12, 48, 192)),
     *(({"horizon": horizon}, ()) for horizon in (1, 6, 12, 24)),
-    *(({}, (batch,)) for batch in (4, 64)),
+    *(({}, (batch,)) for batch in (4, 8, 64, 256)),
 ]
 
 

@@ -6,6 +6,7 @@ import math
 import os
 import sys
 from contextlib import redirect_stdout
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,8 +22,7 @@ PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
 _MAX_FILE_BYTES = 2**31
 _MAX_VALUES = 10**8  # in one input or output
 
-# TF32 would round a position to the millimetre.
-_CUDA_OPTIONS = {"enable_cuda_graph": "1", "use_tf32": "0"}
+_CUDA_OPTIONS = {"use_tf32": "0"}  # which would round a position to the millimetre
 _WARM_UP_RUNS = 3  # the first allocates, and on CUDA the second captures
 
 
@@ -101,8 +101,14 @@ def _load(onnxruntime: Any, content: bytes, device: str) -> Any:
     options = onnxruntime.SessionOptions()
     # The products are too small to share out, and a pool's spinning threads would starve the simulator.
     options.intra_op_num_threads = 1
-    provider = (PROVIDERS[device], _CUDA_OPTIONS if device == "cuda" else {})
-    session = onnxruntime.InferenceSession(content, options, providers=[provider], enable_fallback=False)
+    load = partial(onnxruntime.InferenceSession, content, options, enable_fallback=False)
+    if device == "cpu":
+        session = load(providers=[PROVIDERS[device]])
+    else:
+        try:
+            session = load(providers=[(PROVIDERS[device], _CUDA_OPTIONS | {"enable_cuda_graph": "1"})])
+        except onnxruntime.capi.onnxruntime_pybind11_state.Fail:  # an operator with no CUDA kernel prevents a capture
+            session = load(providers=[(PROVIDERS[device], _CUDA_OPTIONS)])
     session.disable_fallback()  # older versions ignore the argument
     if PROVIDERS[device] not in session.get_providers():  # it has gone to the CPU all the same, and only logged why
         raise ValueError(

@@ -7,7 +7,7 @@ import torch
 
 from plangan_core import PlanganError, Planner
 from plangan_core.runtime.planner import SHIPPED_MODELS
-from plangan_core.tasks import get_task
+from plangan_core.tasks import task_of
 from tests.core.test_training import TINY_FLAGS
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
@@ -59,7 +59,7 @@ def test_a_run_moves_between_the_gpu_and_the_cpu(plangan, tmp_path):
 @pytest.mark.parametrize("path", sorted(SHIPPED_MODELS.glob("*.onnx")), ids=lambda path: path.stem)
 def test_the_gpu_plans_as_the_cpu_does(path):
     on_cpu, on_gpu = (Planner.load(path, 0, device) for device in ("cpu", "cuda"))
-    env = get_task(on_cpu.task.name).make_env()
+    env = task_of(on_cpu.task).make_env()
     step = env.reset(seed=0)[0]
 
     for _ in range(20):

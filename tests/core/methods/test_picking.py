@@ -1,6 +1,8 @@
 """A cell's gripper on the whole path, with the shipped box: grasping, carrying, setting down and letting go."""
 
 import math
+import runpy
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -184,6 +186,13 @@ def test_fetch_learns_to_carry_over_a_wall_and_finds_out_when_it_has_gone(planga
     memory.save(file)
     plangan(*command, "empty")
     assert not Memory.load(file).stops
+
+
+def test_the_example_with_no_ros_reaches_its_goal():
+    assert (
+        runpy.run_path(str(Path(__file__).parents[3] / "examples" / "arm_without_ros.py"))["main"]().outcome
+        is Outcome.REACHED
+    )
 
 
 def test_a_pushed_part_cannot_be_released(planner):
