@@ -15,6 +15,7 @@
       y: 0.0
       z: 0.0
       axis: z  # of that frame, along the fingers; it must point down
+      finger_axis: "y"  # of that frame, along which the fingers of a cell's gripper close
     finger_joints: l_gripper_finger_joint, r_gripper_finger_joint  # their positions add up to the opening
     finger_closed: 0.0  # for joints that are not in metres, their sum at each end: 0.79 and 0 for a Robotiq 2F-85
     finger_open: 0.0

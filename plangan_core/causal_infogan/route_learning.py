@@ -102,4 +102,5 @@ class _RoutesGraph(nn.Module):
         self._tables = torch.tensor(costs).float(), trail[nearest], trail
 
     def forward(self, position: Tensor) -> tuple[Tensor, ...]:
-        return self._states.posterior(self._model.encode(position)), *self._tables
+        tables = (table.clone() for table in self._tables)  # a trace's outputs must each come from an operator
+        return self._states.posterior(self._model.encode(position)), *tables

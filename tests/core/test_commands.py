@@ -76,8 +76,8 @@ def test_a_model_runs_on_its_own_environment_under_another_name(plangan):
 @pytest.mark.parametrize(("version", "count"), [("2.3.3", 1), (mujoco.__version__, 0)])
 def test_another_mujoco_gets_one_line_of_warning(capsys, command, version, count):
     model, own = onnx.load(SHIPPED_MODELS / "fetch_push.onnx"), Planner.load("fetch_push").metadata.libraries["mujoco"]
-    (entry,) = model.metadata_props
-    entry.value = entry.value.replace(f'"mujoco": "{own}"', f'"mujoco": "{version}"')
+    for entry in model.metadata_props:
+        entry.value = entry.value.replace(f'"mujoco": "{own}"', f'"mujoco": "{version}"')
     onnx.save(model, "model.onnx")
 
     assert main([*command, "model.onnx"]) == 0

@@ -236,7 +236,7 @@ def test_what_does_not_fit_a_pose_model_is_refused(refusal, plangan, file_of, tm
     assert "unknown key 'planning'" in refusal(
         "train", "pusht", "--set=planning.horizon=3", "--out", tmp_path / "other"
     )
-    assert "another part or tool" in refusal("evaluate", "panda_t", "--cell", file_of(box + POSES))
+    assert "another skill, part or tool" in refusal("evaluate", "panda_t", "--cell", file_of(box + POSES))
     assert "5 degrees is 0.087" in refusal("show", file_of(box + "tolerance: {angle: 5}"))
     assert "this must divide" in refusal("show", file_of("part: {box: [0.08, 0.04, 0.03], symmetry: 4}"))
 

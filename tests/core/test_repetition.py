@@ -136,7 +136,7 @@ def test_a_contact_beside_a_known_wall_does_not_close_the_way_past_it(planner):
 def test_a_deflected_or_slow_success_is_a_discrepancy(planner, aside_m, steps, as_modelled):
     path = np.array([[1.22, 0.75, 0.425], [1.34, 0.75 + aside_m, 0.425], [1.46, 0.75, 0.425]])
 
-    trial = trial_of(planner.task, Goal(TARGETS[0]), Result(Outcome.REACHED, "", path, 0.0, steps))
+    trial = trial_of(planner.task, Goal(path[-1]), Result(Outcome.REACHED, "", path, 0.0, steps))
 
     assert (trial.succeeded, trial.as_modelled) == (True, as_modelled)
 

@@ -1,6 +1,7 @@
 """Real training runs, through the command line where a user would."""
 
 import csv
+import os
 import signal
 import subprocess
 import sys
@@ -101,7 +102,8 @@ def end_once_it_reports(ending, *arguments):
     """Run a command until its progress shows a success rate, and give what it says after the signal."""
     command = [sys.executable, "-m", "plangan_core.cli", *arguments]
     heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a shell's background job inherits deafness to it
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=heed) as process:
+    shown = {name: value for name, value in os.environ.items() if name != "TQDM_DISABLE"}
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=heed, env=shown) as process:
         assert any("success" in line for line in process.stderr)
         process.send_signal(ending)
         return process.stderr.read()

@@ -69,7 +69,7 @@ def test_a_parameter_file_as_people_save_it_is_read_and_described(rig, tmp_path)
         ("robot_bridge", {"limits.min_x": 2.0}, "lower limit"),
         ("robot_bridge", {"task": "reacher"}, "Fetch task"),
         ("robot_bridge", {"params_file": ROOT / "README.md"}, "README.md"),
-        ("sim_bridge", {"world": "wal"}, "long_wall, wall"),
+        ("sim_bridge", {"world": "wal"}, "long_wall, shelf, wall"),
         ("sim_bridge", {"lockstep": "maybe"}, "'lockstep' must be of type bool"),
     ],
 )

@@ -10,8 +10,7 @@ from plangan_core.tasks.fetch import layout
 
 def test_a_retry_fails_once_at_a_standing_wall_and_the_next_finds_it_gone():
     wall, empty, memory = load_world("long_wall", layout.CELL), load_world("empty", layout.CELL), Memory()
-    shuttle(wall, memory, 4, seed=500)
-    memory.retries.waited = WAIT_REPETITIONS
+    shuttle(wall, memory, WAIT_REPETITIONS, seed=500)
 
     (retry,) = shuttle(wall, memory, 1, seed=500)
     assert retry.failed_moves
