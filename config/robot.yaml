@@ -56,4 +56,4 @@
       latency: 0.0
       dropped: 0.0
       force_sensor: false
-    tracker: {rate: 0.0, latency: 0.04, stamps_on_arrival: false}  # likewise
+    tracker: {rate: 0.0, latency: 0.04, outliers: 0.0, stamps_on_arrival: false}  # likewise

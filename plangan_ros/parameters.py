@@ -123,6 +123,7 @@ NODES: dict[str, dict[str, Parameter]] = {
         "arm.force_sensor": Parameter(False, "Publish the force on its gripper on `wrench`."),
         "tracker.rate": Parameter(0.0, "Poses of the object a second; 0 measures it with the arm.", (0.0, 100.0)),
         "tracker.latency": Parameter(0.04, "Seconds until a tracker with a rate reports a pose.", (0.0, 2.0)),
+        "tracker.outliers": Parameter(0.0, "The share of the object's poses that are up to 20 cm off.", (0.0, 1.0)),
         "tracker.stamps_on_arrival": Parameter(False, "That tracker's stamps do not show its latency."),
     },
 }

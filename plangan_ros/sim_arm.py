@@ -45,6 +45,25 @@ _MAX_STEPS_AT_ONCE = 30  # to catch up with the wall clock
 _PATIENCE_S = 1.0  # in lockstep, for the next command: the bridge may have been disabled, or have died
 
 
+def noise_model(parameters: Mapping[str, Any]) -> NoiseModel:
+    tracker = Tracker(
+        rate_hz=parameters["tracker.rate"],
+        latency_s=parameters["tracker.latency"],
+        stamps_on_arrival=parameters["tracker.stamps_on_arrival"],
+    )
+    return NoiseModel(
+        command_timeout_s=parameters["arm.command_timeout"],
+        gain=parameters["arm.gain"],
+        lag_s=parameters["arm.lag"],
+        noise_m=parameters["arm.pose_noise"],
+        latency_s=parameters["arm.latency"],
+        dropped=parameters["arm.dropped"],
+        outliers=parameters["tracker.outliers"],
+        force_sensor=parameters["arm.force_sensor"],
+        tracker=tracker if tracker.rate_hz else None,
+    )
+
+
 class SimArm:
     """In lockstep it has a clock of its own, which waits for each command and is never faster than the wall's."""
 
@@ -56,22 +75,7 @@ class SimArm:
         if not isinstance(task, ArmTask):
             raise InputError("play_arm needs a cell or a Fetch task")
         parameters = with_cell_gripper(parameters, given_parameters(node), task)
-        noise = NoiseModel(
-            command_timeout_s=parameters["arm.command_timeout"],
-            gain=parameters["arm.gain"],
-            lag_s=parameters["arm.lag"],
-            noise_m=parameters["arm.pose_noise"],
-            latency_s=parameters["arm.latency"],
-            dropped=parameters["arm.dropped"],
-            force_sensor=parameters["arm.force_sensor"],
-            tracker=Tracker(
-                rate_hz=parameters["tracker.rate"],
-                latency_s=parameters["tracker.latency"],
-                stamps_on_arrival=parameters["tracker.stamps_on_arrival"],
-            )
-            if parameters["tracker.rate"]
-            else None,
-        )
+        noise = noise_model(parameters)
         self._node, self._servo, self._show = node, simulator.servo(), show
         placement = Placement.from_parameters(parameters, given_parameters(node), task)
         self._frame, self._model, self._fingers = (

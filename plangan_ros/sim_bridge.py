@@ -9,14 +9,16 @@ from rclpy.node import Node
 
 from plangan_core.errors import InputError
 from plangan_core.sim.cameras import Window
+from plangan_core.sim.simulator import Simulator
 from plangan_core.sim.world import load_world
 from plangan_core.tasks import get_task, task_of
 from plangan_core.tasks.arm_task import ArmTask
+from plangan_core.tasks.cell.task import CellTask
 from plangan_ros import markers, scene_markers
 from plangan_ros.conventions import LATCHED, declare_parameters, steady_clock
 from plangan_ros.messages import from_point
 from plangan_ros.models import cell_of_robot
-from plangan_ros.sim_arm import SimArm
+from plangan_ros.sim_arm import SimArm, noise_model
 from plangan_ros.sim_protocol import SimProtocol
 from plangan_ros.srv import Reset
 
@@ -29,7 +31,11 @@ class SimBridge(Node):
             raise InputError("the viewer needs a screen, and DISPLAY is not set")
         cell = cell_of_robot(self, parameters)
         task = task_of(cell) if cell else get_task(parameters["task"])
-        self._simulator = task.make_simulator(parameters["world"], parameters["seed"])
+        self._simulator: Simulator
+        if isinstance(task, CellTask) and not parameters["play_arm"]:  # it has a bridge of its own, which measures
+            self._simulator = task.make_simulator(parameters["world"], parameters["seed"], noise_model(parameters))
+        else:
+            self._simulator = task.make_simulator(parameters["world"], parameters["seed"])
         self._robot = (SimArm if parameters["play_arm"] else SimProtocol)(
             self, task, self._simulator, parameters, self._show
         )

@@ -14,6 +14,7 @@ from plangan_core.frames import Pose
 PERIOD_S = 0.01
 
 _STEPS_PER_MEASUREMENT = 2
+_OUTLIER_M = 0.2  # the most on each axis
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +35,9 @@ class NoiseModel:
     angle_noise: float | None = None  # of the part's pose about each axis, radians; None follows from `noise_m`
     latency_s: float = 0.0  # of each measurement
     dropped: float = 0.0  # share of the measurements, and of the commands
+    outliers: float = (
+        0.0  # share of the part's poses that lie far from it, as when a tracker takes another thing for it
+    )
     force_sensor: bool = False
     tracker: Tracker | None = None  # None measures the part together with the arm
 
@@ -140,6 +144,8 @@ class SimulatedHardware:
         draws = self._rng.standard_normal((3, 3))
         tool_error, part_error, rim_error = noise_m * draws
         turn_error = rim_error / servo.part_size_m if angle_noise is None else angle_noise * draws[2]
+        if self._noise.outliers and self._rng.random() < self._noise.outliers:
+            part_error = self._rng.uniform(-_OUTLIER_M, _OUTLIER_M, 3)
         tool, part = servo.tool_pose(), servo.part_pose()
         wobble = Rotation.from_rotvec(turn_error).as_matrix()
         return Measurement(

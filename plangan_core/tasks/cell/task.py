@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     import gymnasium
 
     from plangan_core.sim.cell_simulator import CellSimulator
+    from plangan_core.sim.hardware import NoiseModel
     from plangan_core.tasks.representation import Representation
 
 _PRACTICE_SCALES = 4.5  # the side of the square in which goals lie in training, in length scales
@@ -88,12 +89,12 @@ class CellTask(ArmTask):
 
         return CellRepresentation(self.spec)
 
-    def make_simulator(self, world: str, seed: int | None) -> "CellSimulator":
+    def make_simulator(self, world: str, seed: int | None, noise: "NoiseModel | None" = None) -> "CellSimulator":
         from plangan_core.sim.cell_simulator import CellSimulator
         from plangan_core.sim.hardware import NoiseModel
         from plangan_core.sim.world import World, load_world
 
-        return CellSimulator(self, load_world(world, self.cell) if world else World(), NoiseModel(), seed)
+        return CellSimulator(self, load_world(world, self.cell) if world else World(), noise or NoiseModel(), seed)
 
     @cached_property
     def _practice_cell(self) -> Cell:
