@@ -125,6 +125,8 @@ class Soak:
         self.outcomes[outcome.name] += 1
         if outcome is Outcome.REACHED:
             self._confirm(result, order["target"])
+        elif outcome in _USUAL:
+            print(f"Goal {self.outcomes.total()} ended as {outcome.name}: {result.error_msg}", file=sys.stderr)
         return result
 
     def _confirm(self, result: Any, target: list[float]) -> None:
