@@ -44,6 +44,7 @@ class CellHandling(Handling):
         self._closing_due = False
         self._bails_out = False  # the part is being set down wherever it is, with no turn
         self._first_grip: np.ndarray | None = None  # `_grip`, as the present hold began
+        self._seated = False  # whether a step has passed since then
         self._heading = np.zeros(3)  # of the latest move
 
     @property
@@ -63,7 +64,9 @@ class CellHandling(Handling):
                 return self._try_again("the part has slipped out of the fingers")
             return super().manoeuvre() or self._why_it_cannot_be_grasped()
         if self._first_grip is None:
-            self._first_grip = self._grip()
+            self._first_grip, self._seated = self._grip(), False
+        elif not self._seated:  # closing fingers square the part up, which its estimate shows a step later
+            self._first_grip[:2], self._seated = self._grip()[:2], True
         if slip := self._after_slip(self._grip() - self._first_grip):
             return slip
         if self._needs_another_grasp() and self._is_over_target(landing=False):
@@ -109,14 +112,15 @@ class CellHandling(Handling):
         return observation, aim[: self._task.goal_dim], tolerance_m
 
     def steer(self, action: np.ndarray) -> np.ndarray:
-        """The fingers close in a motion of their own, and the part is lifted before it is moved."""
+        """The fingers close in a motion of their own. The part is lifted first, and never turned past its yaw."""
         action, gripper, goal = action.astype(float), self._gripper, self._arrival.goal
         if not self.holding:
             self._closing_due, action[FINGERS] = bool(action[FINGERS] <= 0), 1.0
             if not self._cell.part.symmetry:  # it has a grasp at every yaw
                 action[WRIST] = np.clip(self._wrist.turn_to_grasp(self._part, None, self._failed) / self._turn, -1, 1)
             return action
-        action[FINGERS] = -1
+        to_turn = self._turn_to_goal().angle / self._turn
+        action[FINGERS], action[WRIST] = -1, np.clip(action[WRIST], *sorted((0.0, to_turn)))
         slides = goal.pass_through and self._arrival.target[2] < self._arrival.rest_height + _ON_TABLE_M
         if self._lift_m >= _OFF_TABLE_M:
             return super().steer(action)
