@@ -46,6 +46,8 @@ class CarryRouter(Router):
         # The model has nothing in the way of a straight line either, and a waypoint costs part of a step.
         in_sight = [index for index, point in enumerate(self._ahead) if not plates.block(position, point)]
         last = max(in_sight, default=0)
+        if last + 1 < len(route) and math.dist(position, self._ahead[last]) <= WAYPOINT_TOLERANCE_M:
+            last += 1  # or the move would be over before it began
         budget = _GRASP_STEPS + round(_BUDGET * sum(edge.cost for edge in route[: last + 1]))
         if not route or self._ends_with(lattice, self._ahead[last], position):
             return Goal(target, max_steps=budget + _GRASP_STEPS, approach=self._approach)

@@ -23,7 +23,7 @@ _GAP_M = 0.003
 _WALL_M = 0.02  # the thickness that is expected of one
 _OVER_TARGET_M = 0.02
 _SAMPLE_M = 0.01
-_STEEP = 0.55  # of a unit vector's z
+_STEEP, _STEEP_IN_A_DESCENT = 0.8, 0.55  # of a unit vector's z. On a slope, a part has mostly met a wall.
 _RECOVERY_STEPS = 8.0
 
 
@@ -31,17 +31,20 @@ def stop_of(move: Goal, result: Result) -> Stop | None:
     """Of a move that failed. None if it was not the carried part that was stopped."""
     position, heights = result.position, result.path[:, 2]
     resisted = move.target - position
-    if min(heights.max(), move.target[2]) - position[2] > _FELL_M:  # it was knocked down, from where it was highest
+    by_gripper = result.contact is not None and not result.contact.by_object
+    fell = min(heights.max(), move.target[2]) - position[2] > _FELL_M
+    if fell or (by_gripper and heights.max() - position[2] > _FELL_M / 2):  # it was knocked down, from its highest
         position = result.path[np.flatnonzero(heights > heights.max() - _SAMPLE_M)[-1]]
         resisted = (move.target - result.path[0]) * LEVEL
-    elif result.contact and not result.contact.by_object:
+    elif by_gripper:
         return None
     elif result.contact and (result.contact.point != position).any():
         resisted = result.contact.point - position
     elif math.dist(position, result.path[0]) < _SAMPLE_M and not result.contact:
         return None
     direction = unit(resisted)
-    direction = UP * np.sign(direction[2]) if abs(direction[2]) > _STEEP else unit(direction * LEVEL)
+    steep = _STEEP_IN_A_DESCENT if move.target[2] < position[2] - _FELL_M / 2 else _STEEP
+    direction = UP * np.sign(direction[2]) if abs(direction[2]) > steep else unit(direction * LEVEL)
     return Stop._make([*position.tolist(), *direction.tolist()]) if direction.any() else None
 
 

@@ -25,7 +25,8 @@ _FINGER_PATIENCE_S = 4.0
 _STOPPED_M = 0.0005  # of the fingers' width, in a step
 _GRIPPED_M, _FREED_M = 0.001, 0.01  # beyond the grasp's width
 _SLIP_M, _SLIP_TILT = 0.004, 0.15
-_LEAST_OVERLAP = 0.5  # of that which the fingers have with the part's side in a good grasp
+# Of that which the fingers have with the part's side in a good grasp. In the air, a wall may be under the part.
+_LEAST_OVERLAP, _LEAST_OVERLAP_ALOFT = 0.6, 0.25
 _OFF_TABLE_M = 0.003
 _ON_TABLE_M = 0.002  # a target that is no higher is on it
 _PASSING_M, _SAG_M = 0.003, 0.006  # beside an obstacle, and below the height at which it is to be passed
@@ -231,7 +232,8 @@ class CellHandling(Handling):
         most_m = _SLIP_M + 4 * self._gripper.state.uncertainty_m
         # It may also have crept down over many goals, until the fingers have little left of it.
         overlap_m = self._cell.part.height / 2 + self._grip()[2] + 4 * self._gripper.state.uncertainty_m
-        crept = overlap_m < _LEAST_OVERLAP * (self._cell.part.height - self._grasp.height)
+        least = _LEAST_OVERLAP if self._lift_m < _OFF_TABLE_M else _LEAST_OVERLAP_ALOFT
+        crept = overlap_m < least * (self._cell.part.height - self._grasp.height)
         if math.hypot(*change[:3]) < most_m and change[3] < _SLIP_TILT and not crept:
             return None
         if crept or change[2] < -most_m / 2 or self._heading[2] > STEEP:

@@ -24,6 +24,7 @@ from plangan_core.runtime.stalls import Jams, contact_of, tipping_contact
 
 _REST_STEPS = 2
 _BRAKING_STEPS = 25
+_PROBE_STEPS = 100  # by which probes may overrun a goal's budget
 _HEIGHTS_KEPT = 40
 _ALIKE_YAWS = 0.5  # radians
 _LOST_MARGIN_M = 0.08  # around an arm's workspace
@@ -96,6 +97,8 @@ class Drive:
             return self.result(
                 Outcome.INVALID_GOAL, "the known obstacles and the arm's reach leave the part no way there"
             )
+        if self.steps >= self.goal.max_steps + _PROBE_STEPS:
+            return self._out_of_steps()
         if step.safety.probing and self._failure:
             return self._send(HOLD)  # which ends the probe
         if step.safety.probing and not (self.task.pushing and self.arrival.arrived):
@@ -107,7 +110,7 @@ class Drive:
         if not np.isfinite(command).all():
             return self.result(Outcome.INTERNAL_ERROR, "the model's action for this observation is not finite")
         if self.steps >= self.goal.max_steps:
-            return self.result(Outcome.OUT_OF_STEPS, f"not at rest at the target after {self.steps} steps")
+            return self._out_of_steps()
         if command.size and (keeper := self._guide or self._handling):
             command = keeper.restrict(command)
         return self._send(command)
@@ -176,6 +179,9 @@ class Drive:
             message = "the arm is not seen to obey: is its controller running, and is end_effector_pose frozen?"
             return self.result(Outcome.INVALID_OBSERVATION, message)
         return self._failed(_blockage(contact_of(gripper, stall)))
+
+    def _out_of_steps(self) -> Result:
+        return self.result(Outcome.OUT_OF_STEPS, f"not at rest at the target after {self.steps} steps")
 
     def _failed(self, failure: Failure) -> Result:
         return self.result(failure.outcome, failure.message, failure.contact)

@@ -29,6 +29,7 @@ _UNKNOWN_LAG_S = 0.2  # waited for an arm whose own has not been learned
 _PROBE_SPEED_M_S = 0.15
 _RETREAT_SPEED_M_S = 0.5
 _PROBE_PATIENCE_S = 0.15  # without a command, after which a probe is given up
+_LONGEST_PROBE_S = 6.0  # a tool that has not got past by then is held, however little it falls short
 _STILL = np.zeros(3)
 
 T = TypeVar("T")
@@ -125,7 +126,10 @@ class Prober:
         """How far the tool is held back, if it is. It goes on only while commands come, so it stops when they do."""
         monitor, limits, force = self._monitor, self._limits, self._force
         short_since, overloaded_s, overloaded_at_m, returning = math.inf, 0.0, math.inf, True
+        ends_at = limits.now + _LONGEST_PROBE_S
         while (uncommanded_s := limits.now - self.wanted_at) < _PROBE_PATIENCE_S:
+            if limits.now > ends_at:
+                return heading * _STALLED_M
             resisted = self.resistance(heading, _STALLED_M)
             short_since = math.inf if resisted is None else min(short_since, limits.now)
             # The force dips whenever the probe waits for it, so a tool could creep on at the limit for ever.
