@@ -5,5 +5,5 @@ walls:
   - {center: [1.34, 0.75], size: [0.60, 0.02, 0.05]}
 patches:  # a smooth plate, on which it can slide it
   - {center: [1.34, 0.75], size: [0.60, 0.60], friction: 0.15}
-cube_mass: 3.0
-shoulder_torque: 14.5
+cube_mass: 2.0
+shoulder_torque: 9.7
