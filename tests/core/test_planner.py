@@ -75,6 +75,15 @@ def test_a_batch_gives_what_single_calls_give(planner, start):
     np.testing.assert_array_equal(actions, [twin.act(*pair) for pair in zip(observations, goals, strict=True)])
 
 
+def test_a_batch_that_fills_blocks_gives_nearly_what_single_calls_give(planner, start):
+    goals = start["desired_goal"] + np.random.default_rng(0).uniform(-0.1, 0.1, (70, 3)) * (1, 1, 0)
+    twin = Planner.load("fetch_push", seed=0)
+
+    actions = planner.act(np.tile(start["observation"], (70, 1)), goals)
+
+    np.testing.assert_allclose(actions, [twin.act(start["observation"], goal) for goal in goals], atol=2e-3)
+
+
 @pytest.mark.parametrize(
     ("observation", "goal", "cause"),
     [

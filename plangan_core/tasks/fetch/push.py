@@ -23,7 +23,9 @@ class FetchPush(FetchTask):
     spec = TaskSpec(name=name, workspace=Box((1.13, 0.47, _Z), (1.52, 1.03, _Z)), pushing=layout.PUSHING, **COMMON_SPEC)
     positions = tuple(np.r_[layout.GRIPPER, layout.CUBE].tolist())
     settings: ClassVar = {
-        "env_steps": 10_000,
+        "env_steps": 4_000,
+        "evaluate_every": 1_000,
+        "evaluation_episodes": 20,
         "collection": {"round_steps": 100, "random_episodes": 3, "action_noise": 0.3, "chain_goals": True},
         "hindsight": {"min_displacement": 0.3, "on_arrival": True},
         "networks": {"hidden": 64},

@@ -12,8 +12,9 @@ from plangan_core.cell_evaluation import Demand, run_trial
 from plangan_core.errors import InputError
 from plangan_core.frames import Pose
 from plangan_core.repetition.assembly import make_router
+from plangan_core.repetition.carry_lattice import WAYPOINT_TOLERANCE_M
 from plangan_core.repetition.executor import Executor
-from plangan_core.repetition.memory import Memory
+from plangan_core.repetition.memory import Memory, Stop
 from plangan_core.repetition.retry_schedule import WAIT_REPETITIONS
 from plangan_core.runtime.drive import Drive
 from plangan_core.runtime.goal import Goal, Outcome
@@ -157,6 +158,27 @@ def test_the_executor_finds_its_way_under_a_shelf_and_with_a_load(world):
     assert ending.outcome is Outcome.REACHED
     assert math.dist(simulator.env.part_pose().position[:2], targets[0][:2]) < 0.005
     assert any(stop.toward_z > 0 for stop in memory.stops) or world == "shelf"
+
+
+def test_a_carried_part_is_never_sent_to_where_it_is():
+    task, memory = Planner.load("fetch_pick_and_place").task, Memory()
+    rng, target = np.random.default_rng(0), np.array([1.369, 0.88, 0.425])
+    for x, y in (1.372, 0.704), (1.295, 0.81), (1.444, 0.81):
+        memory.add_stop(Stop(x, y, 0.444, 0.0, 0.0, 1.0))
+    router = make_router("cmax", task, memory)
+
+    for position in rng.normal((1.419, 0.68, 0.445), 0.006, (20, 3)):
+        assert math.dist(router.next_move(position, target).target, position) > WAYPOINT_TOLERANCE_M
+
+
+def test_a_goal_ends_even_if_a_probe_never_does():
+    planner, simulator = rig()
+    drive, step = Drive(planner, Goal(np.array([0.6, 0.1, 0.0]), max_steps=5)), simulator.report()
+    probing = step._replace(safety=step.safety._replace(probing=True))
+
+    answers = (drive.step(probing) for _ in range(200))
+
+    assert next(each for each in answers if not isinstance(each, np.ndarray)).outcome is Outcome.OUT_OF_STEPS
 
 
 def test_fetch_lets_go_on_the_table():
