@@ -36,7 +36,7 @@ class JointServo:
                 # Its gears' friction holds a load that it cannot lift, so that the arm stalls and does not fall.
                 scene.joint(joint.name).frictionloss = _GEAR_FRICTION * world.shoulder_torque
                 effort = (1 + _GEAR_FRICTION) * world.shoulder_torque
-            scene.joint(joint.name).armature = _ROTOR_S2 * effort
+            scene.joint(joint.name).armature = _ROTOR_S2 * joint.max_effort
             servo = scene.add_actuator(target=joint.name, trntype=mujoco.mjtTrn.mjTRN_JOINT)
             servo.set_to_position(kp=stiffness, kv=stiffness * _DAMPING_S)
             servo.forcerange = -effort, effort
