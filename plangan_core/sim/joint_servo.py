@@ -35,8 +35,10 @@ class JointServo:
             if world.shoulder_torque and joint is shoulder:
                 # Its gears' friction holds a load that it cannot lift, so that the arm stalls and does not fall.
                 scene.joint(joint.name).frictionloss = _GEAR_FRICTION * world.shoulder_torque
+                # The implicit integrator damps even a saturated servo, unseen by the contacts, so a held part creeps.
+                scene.option.integrator = mujoco.mjtIntegrator.mjINT_EULER
                 effort = (1 + _GEAR_FRICTION) * world.shoulder_torque
-            scene.joint(joint.name).armature = _ROTOR_S2 * joint.max_effort
+            scene.joint(joint.name).armature = _ROTOR_S2 * effort
             servo = scene.add_actuator(target=joint.name, trntype=mujoco.mjtTrn.mjTRN_JOINT)
             servo.set_to_position(kp=stiffness, kv=stiffness * _DAMPING_S)
             servo.forcerange = -effort, effort
