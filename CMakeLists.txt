@@ -38,7 +38,7 @@ install(PROGRAMS ${CMAKE_CURRENT_BINARY_DIR}/scripts/explore DESTINATION lib/${P
 
 if(BUILD_TESTING)
   find_package(ament_cmake_pytest REQUIRED)
-  # The ROS suite runs an arm in real time, so the core's, which runs beside it, gives way.
+  # The ROS suite runs an arm in real time, so the others, which run beside it, give way.
   add_python_script(ros_python "")
   set(PREFIX "nice -n 19")
   add_python_script(core_python "")
@@ -53,7 +53,7 @@ if(BUILD_TESTING)
   endfunction()
   add_suite(core tests/core core_python PYTEST_ADDOPTS=--ignore=tests/core/methods)
   add_suite(ros tests/ros ros_python)
-  # On two cores, this takes the place of the ROS suite, which ends first.
+  # The core's tests are in two suites, so that they fill both cores while the ROS suite waits.
   add_suite(methods tests/core/methods core_python)
 endif()
 

@@ -25,7 +25,7 @@ setup: venv
 test: override EXTRAS += $(FOR_TESTS)
 test: venv
 	$(IN_ENV) { $(LINT) & $(BUILD); built=$$?; wait $$! && exit $$built; }
-	$(IN_ENV) colcon test --event-handlers console_direct+ --return-code-on-test-failure --ctest-args -j2
+	$(IN_ENV) colcon test --event-handlers console_direct+ --return-code-on-test-failure --ctest-args -j3
 	$(IN_ENV) colcon test-result --verbose
 
 lint: override EXTRAS += $(FOR_TESTS)

@@ -17,6 +17,7 @@ _PENALTY_STEPS = 1e4
 _ALPHA = exponential(beta=4, rate=0.5)  # as for the paper's arm
 _SEARCHES = 12
 _GRASP_STEPS = 40  # in a move's budget, beside the carrying
+_HARD_GRASP_STEPS = 120  # after a failure the part may lie by a wall, where several grasps must be tried
 _BUDGET = 3.0  # times the modelled steps
 _ON_TABLE_M = 0.004
 _TARGETS_KEPT = 16
@@ -48,7 +49,9 @@ class CarryRouter(Router):
         last = max(in_sight, default=0)
         if last + 1 < len(route) and math.dist(position, self._ahead[last]) <= WAYPOINT_TOLERANCE_M:
             last += 1  # or the move would be over before it began
-        budget = _GRASP_STEPS + round(_BUDGET * sum(edge.cost for edge in route[: last + 1]))
+        budget = (_HARD_GRASP_STEPS if self._failed else _GRASP_STEPS) + round(
+            _BUDGET * sum(edge.cost for edge in route[: last + 1])
+        )
         if not route or self._ends_with(lattice, self._ahead[last], position):
             return Goal(target, max_steps=budget + _GRASP_STEPS, approach=self._approach)
         return Goal(self._ahead[last], WAYPOINT_TOLERANCE_M, budget, pass_through=True, approach=self._approach)

@@ -21,7 +21,7 @@ _OVER = 0.7  # length scales from there, within which it is set down
 _LAST_M = 0.004  # above the table, from where it is lowered slowly
 _TOUCH_DOWN_M_S = 0.04
 _PRESS_M = 0.0005
-_DOWN_M, _ASKEW_M = 0.0015, 0.007  # above the table, at most
+_DOWN_M, _ASKEW_M = 0.0015, 0.0095  # above the table, at most
 _SPARE_STEPS = 6
 _FINGER_STEPS = 3
 _EASING_OPEN = 0.004  # of an action: fingers that opened wide might strike a wall beside the object
@@ -167,7 +167,7 @@ class Handling:
         for _ in range(2 * _SPARE_STEPS):
             if not self.holding:
                 return None
-            # One that hangs askew meets the table with an edge, while its centre is a little higher.
+            # One that hangs askew, or lies deep in the fingers, stops with its centre a little higher.
             stopped = before_m - _PRESS_M < self._lift_m < _ASKEW_M and gripper.state.one_step_on
             if stopped or self._lift_m < self._down_m:
                 self._landed = True
