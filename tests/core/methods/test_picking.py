@@ -171,6 +171,21 @@ def test_a_carried_part_is_never_sent_to_where_it_is():
         assert math.dist(router.next_move(position, target).target, position) > WAYPOINT_TOLERANCE_M
 
 
+def test_a_tracker_s_outliers_do_not_disturb_a_goal():
+    planner, simulator = rig(noise=NoiseModel(outliers=0.05))
+    errors_m = []
+
+    def note(seen):
+        errors_m.append(math.dist(seen.object.position, simulator.env.part_pose().position))
+        return seen
+
+    simulator.arm.spoil = note
+
+    assert reach(planner, simulator, release_at(0.6, 0.1, 1)).outcome is Outcome.REACHED
+    assert math.dist(simulator.env.part_pose().position, (0.6, 0.1, REST)) < 0.005
+    assert 0.02 < np.mean(np.array(errors_m) > 0.02) < 0.1
+
+
 def test_a_goal_ends_even_if_a_probe_never_does():
     planner, simulator = rig()
     drive, step = Drive(planner, Goal(np.array([0.6, 0.1, 0.0]), max_steps=5)), simulator.report()
