@@ -121,7 +121,7 @@ class CellHandling(Handling):
                 action[WRIST] = np.clip(self._wrist.turn_to_grasp(self._part, None, self._failed) / self._turn, -1, 1)
             return action
         to_turn = self._turn_to_goal().angle / self._turn
-        action[FINGERS], action[WRIST] = -1, np.clip(action[WRIST], *sorted((0.0, to_turn)))
+        action[FINGERS], action[WRIST] = -1, np.clip(action[WRIST], min(to_turn, 0), max(to_turn, 0))
         slides = goal.pass_through and self._arrival.target[2] < self._arrival.rest_height + _ON_TABLE_M
         if self._lift_m >= _OFF_TABLE_M:
             return super().steer(action)
