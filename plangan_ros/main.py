@@ -1,5 +1,6 @@
 """Runs one node, and owns the signals so that it can stop the arm and answer its clients before it exits."""
 
+import faulthandler
 import importlib
 import sys
 import time
@@ -16,6 +17,7 @@ from plangan_ros.signals import StopSignal
 
 _BAD_ARGUMENTS = (_rclpy.RCLError, _rclpy.RCLInvalidROSArgsError, _rclpy.UnknownROSArgsError)
 _FAREWELL_S = 0.2  # for the last results to reach their clients
+_TEARDOWN_S = 7.0
 
 
 def main(name: str, argv: list[str]) -> int:
@@ -41,6 +43,8 @@ def main(name: str, argv: list[str]) -> int:
         deadline = time.monotonic() + _FAREWELL_S
         while time.monotonic() < deadline:
             executor.spin_once(timeout_sec=0.01)
+        # All is stopped and saved by now. A teardown that hangs says where, and ends the process.
+        faulthandler.dump_traceback_later(_TEARDOWN_S, file=2, exit=True)
         node.destroy_node()
         rclpy.shutdown()
     return getattr(node, "exit_status", None) or 0

@@ -64,7 +64,7 @@ def test_a_short_run_learns_to_push_and_leaves_its_files(plangan, tmp_path):
     assert result["env_steps"] == 2400
     assert scores["success_final"] >= 0.8 > 0.2 >= scores["solved_at_start"]
     with (tmp_path / "metrics.csv").open() as file:
-        assert [row["env_steps"] for row in csv.DictReader(file)] == ["2000", "2400"]
+        assert [row["env_steps"] for row in csv.DictReader(file)] == ["1200", "2000", "2400"]
     assert (tmp_path / "learning_curve.png").read_bytes().startswith(b"\x89PNG")
     assert any(b"success_final" in path.read_bytes() for path in (tmp_path / "tensorboard").iterdir())
     assert b".py" not in (tmp_path / "model.onnx").read_bytes()  # no trace of this computer's paths
