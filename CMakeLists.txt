@@ -40,21 +40,23 @@ if(BUILD_TESTING)
   find_package(ament_cmake_pytest REQUIRED)
   # The ROS suite runs an arm in real time, so the others, which run beside it, give way.
   add_python_script(ros_python "")
-  set(PREFIX "nice -n 19")
+  set(PREFIX "nice -n 13")  # it has twice the work of the next, and they should end together
   add_python_script(core_python "")
+  set(PREFIX "nice -n 19")
+  add_python_script(methods_python "")
   function(add_suite name path python)
     ament_add_pytest_test(${name} ${path}
       PYTHON_EXECUTABLE ${CMAKE_CURRENT_BINARY_DIR}/scripts/${python}
       WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
       # The pytest plugins that come with ROS are written for an older pytest.
       ENV PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 ${ARGN}
-      TIMEOUT 900
+      TIMEOUT 1200
     )
   endfunction()
   add_suite(core tests/core core_python PYTEST_ADDOPTS=--ignore=tests/core/methods)
   add_suite(ros tests/ros ros_python)
   # The core's tests are in two suites, so that they fill both cores while the ROS suite waits.
-  add_suite(methods tests/core/methods core_python)
+  add_suite(methods tests/core/methods methods_python)
 endif()
 
 ament_export_dependencies(rosidl_default_runtime)
