@@ -94,4 +94,5 @@ def report(runs: Mapping[tuple[str, int], Sequence[float]], shown: Sequence[int]
         count = "" if len(values) == len(own) else f" ({len(values)})"
         return f"{np.mean(values):.1f} ± {np.std(values) / np.sqrt(len(values)):.1f}{count}"
 
-    print_table([unit, *shown], [[method, *(cell(method, number) for number in shown)] for method in METHODS])
+    methods = dict.fromkeys(method for method, _ in runs)
+    print_table([unit, *shown], [[method, *(cell(method, number) for number in shown)] for method in methods])

@@ -1,5 +1,6 @@
 """A car laps a ring track on a lattice of (x, y, heading). Ice, which its model lacks, makes it fall short."""
 
+import argparse
 import heapq
 import math
 from collections import defaultdict
@@ -9,7 +10,7 @@ import numpy as np
 import torch
 
 from benchmarks.cmax.baselines import State
-from benchmarks.cmax.experiment import Setup, jobs, make_learner, report, travel
+from benchmarks.cmax.experiment import METHODS, Setup, jobs, make_learner, report, travel
 from benchmarks.harness import run_all
 from plangan_core.cmax import Edge, Rehearsal, stepped
 
@@ -146,6 +147,9 @@ def run(job: tuple[str, int]) -> list[list[float]]:
 
 
 if __name__ == "__main__":
-    runs = run_all(run, jobs(INSTANCES))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--methods", nargs="+", choices=METHODS, default=METHODS)
+    methods = parser.parse_args().methods
+    runs = run_all(run, [job for job in jobs(INSTANCES) if job[0] in methods])
     for unit, measure in (("steps in lap", len), ("cost of lap", sum)):
         report({job: [measure(lap) for lap in laps] for job, laps in runs.items()}, (1, 10, 20, 50, 100, 200), unit)
