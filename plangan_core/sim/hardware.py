@@ -35,9 +35,7 @@ class NoiseModel:
     angle_noise: float | None = None  # of the part's pose about each axis, radians; None follows from `noise_m`
     latency_s: float = 0.0  # of each measurement
     dropped: float = 0.0  # share of the measurements, and of the commands
-    outliers: float = (
-        0.0  # share of the part's poses that lie far from it, as when a tracker takes another thing for it
-    )
+    outliers: float = 0.0  # share of the part's poses that lie far from it
     force_sensor: bool = False
     tracker: Tracker | None = None  # None measures the part together with the arm
 
